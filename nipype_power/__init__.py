@@ -1,0 +1,3 @@
+"""Replicability, power and sample-size analysis for fMRI, as a Nipype plugin."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,5 @@
+"""The ``nipype-power`` command."""
+
+from nipype_power.cli.app import main
+
+__all__ = ["main"]

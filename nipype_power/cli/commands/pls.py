@@ -1,0 +1,26 @@
+"""Find the brain patterns that relate to behavior, by partial least squares."""
+
+import argparse
+
+from nipype_power.cli.flags import add_options, options_from
+from nipype_power.cli.running import add_run_arguments, builder_arguments, execute
+from nipype_power.cli.study import add_indices_argument, add_study_arguments, study_inputs
+from nipype_power.options import BehaviorPLSOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags."""
+    data = add_study_arguments(parser)
+    add_indices_argument(data, "permutations")
+    add_indices_argument(data, "bootstraps")
+    add_options(parser, BehaviorPLSOptions, "analysis")
+    add_run_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Run the command."""
+    from nipype_power.workflows import init_pls_wf
+
+    options = options_from(arguments, BehaviorPLSOptions)
+    workflow = init_pls_wf(options=options, **builder_arguments(arguments))
+    execute(workflow, study_inputs(arguments), arguments)

@@ -1,0 +1,29 @@
+"""Measure whether a map replicates, and forecast the sample size that it needs."""
+
+import argparse
+
+from nipype_power.cli.flags import add_options, options_from
+from nipype_power.cli.running import add_run_arguments, builder_arguments, count_blocks, execute
+from nipype_power.cli.study import add_study_arguments, study_inputs
+from nipype_power.options import StabilityOptions
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the command's flags."""
+    data = add_study_arguments(parser)
+    data.add_argument(
+        "--stratify", metavar="COLUMN", help="balance this across subsamples; numbers are binned"
+    )
+    add_options(parser, StabilityOptions, "analysis")
+    add_run_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Run the command."""
+    from nipype_power.workflows import init_stability_wf
+
+    options = options_from(arguments, StabilityOptions)
+    workflow = init_stability_wf(
+        options=options, n_blocks=count_blocks(arguments), **builder_arguments(arguments)
+    )
+    execute(workflow, study_inputs(arguments), arguments)

@@ -1,0 +1,94 @@
+"""The flags that say where and how a command runs, and the run itself."""
+
+import argparse
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nipype_power.cli.flags import add_option
+from nipype_power.options import RunOptions
+from nipype_power.options.base import describe
+
+if TYPE_CHECKING:
+    from nipype import Workflow
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that every analysis takes."""
+    group = parser.add_argument_group("output and execution")
+    add = group.add_argument
+    add(
+        "-o", "--output-dir", required=True, type=Path, metavar="OUT", help="folder for the results"
+    )
+    add("-w", "--work-dir", type=Path, metavar="DIR", help="cache and logs (default: OUT-work)")
+    add("--plugin", choices=["Linear", "MultiProc"], default="Linear", help="(default: Linear)")
+    add("--nprocs", type=_positive, metavar="N", help="CPUs to use in all (default: all)")
+    add(
+        "--omp-nthreads",
+        type=_positive,
+        metavar="N",
+        help="threads of one job (default: all under Linear, else 1)",
+    )
+    add("--mem", type=_gigabytes, metavar="SIZE", help="memory to use in all, such as 8G or 8000")
+    (seed,) = (option for option in describe(RunOptions) if option.name == "seed")
+    add_option(group, seed, "--random-seed")
+    add("--write-graph", action="store_true", help="also write the workflow's graph")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number of at least 1.")
+    return int(text)
+
+
+def _gigabytes(text: str) -> float:
+    """Read a size as fMRIPrep does: megabytes unless a unit follows."""
+    found = re.fullmatch(r"(\d+\.?\d*)\s*([MGT]?)B?", text.upper())
+    if not found or not float(found[1]):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 8G or 8000M.")
+    return float(found[1]) * {"G": 1, "T": 1024}.get(found[2], 1 / 1024)
+
+
+def _cpus(arguments: argparse.Namespace) -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return arguments.nprocs or allowed or 1
+
+
+def builder_arguments(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the ``seed`` and ``omp_nthreads`` that builders take."""
+    threads = arguments.omp_nthreads or (_cpus(arguments) if arguments.plugin == "Linear" else 1)
+    run = RunOptions(seed=arguments.seed, num_threads=min(threads, _cpus(arguments)))
+    return {"seed": run.seed, "omp_nthreads": run.num_threads}
+
+
+def count_blocks(arguments: argparse.Namespace) -> int:
+    """Return how many jobs work that can be split should be split into."""
+    if arguments.plugin == "Linear":
+        return 1
+    return _cpus(arguments) // builder_arguments(arguments)["omp_nthreads"]
+
+
+def execute(workflow: "Workflow", inputs: Mapping[str, Any], arguments: argparse.Namespace) -> None:
+    """Run a workflow on those ``inputs`` that its ``inputnode`` has, and print the answer."""
+    from nipype_power.cli.progress import progress_bars
+    from nipype_power.execution import run_workflow
+    from nipype_power.io.outputs import read_json
+
+    inputnode = workflow.get_node("inputnode")
+    for field in inputnode.inputs.copyable_trait_names():
+        if inputs.get(field) is not None:
+            setattr(inputnode.inputs, field, inputs[field])
+    with progress_bars():
+        report = run_workflow(
+            workflow,
+            arguments.output_dir,
+            work_dir=arguments.work_dir,
+            plugin=arguments.plugin,
+            nprocs=_cpus(arguments),
+            mem_gb=arguments.mem,
+            write_graph=arguments.write_graph,
+        )
+    print(*read_json(report.with_name("results.json"))["answer"], sep="\n")
+    print(f"Report: {report}")

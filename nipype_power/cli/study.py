@@ -1,0 +1,86 @@
+"""The flags that describe a study."""
+
+import argparse
+from typing import Any
+
+from nipype_power.cli.flags import add_options, existing_file, options_from
+from nipype_power.options import ReadingOptions
+
+
+def add_study_arguments(parser: argparse.ArgumentParser) -> Any:
+    """Add the flags for images, table and columns; return their group, for a command to extend."""
+    group = parser.add_argument_group("data")
+    images = group.add_mutually_exclusive_group(required=True)
+    images.add_argument(
+        "--images",
+        dest="in_files",
+        nargs="+",
+        type=existing_file,
+        metavar="FILE",
+        help="one map a participant: 3-D or 4-D images, CIFTI, GIFTI or a table of features",
+    )
+    images.add_argument(
+        "--image-column", metavar="COLUMN", help="take the images' paths from this column"
+    )
+    group.add_argument(
+        "--participants",
+        dest="participants_file",
+        required=True,
+        type=existing_file,
+        metavar="TABLE",
+        help="TSV, CSV or xlsx with a row for each participant",
+    )
+    group.add_argument(
+        "--mask",
+        dest="mask_file",
+        type=existing_file,
+        metavar="FILE",
+        help="voxels to analyze (default: all that everyone has)",
+    )
+    lists = {
+        "--behavior": ("COLUMN", "the measures"),
+        "--confounds": ("COLUMN", "what to control for; a column of text is categorical"),
+        "--categorical": ("COLUMN", "columns whose numbers are category codes"),
+        "--participant-ids": ("ID", "the ID of each map, if the paths hold no sub-<ID>"),
+        "--exclude": ("ID", "participants to leave out"),
+    }
+    for flag, (metavar, text) in lists.items():
+        group.add_argument(
+            flag,
+            nargs="+",
+            action="extend",
+            required=flag == "--behavior",
+            metavar=metavar,
+            help=text,
+        )
+    columns = {
+        "--site": "sites: their means are removed, and permutations stay within them",
+        "--family": "families, which resampling keeps whole",
+        "--id-column": "the IDs, if not named participant_id or the like",
+    }
+    for flag, text in columns.items():
+        group.add_argument(flag, metavar="COLUMN", help=text)
+    add_options(parser, ReadingOptions, "reading")
+    return group
+
+
+def add_indices_argument(group: Any, name: str) -> None:
+    """Add the flag for a file of the user's own ``permutations`` or ``bootstraps``."""
+    group.add_argument(
+        f"--{name}-file",
+        type=existing_file,
+        metavar="TABLE",
+        help=f"your own {name}: one a line, row numbers from 0, participants sorted by ID",
+    )
+
+
+def study_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the flags as values for a workflow's ``inputnode``."""
+    from nipype_power.io.study import read_image_column
+
+    inputs = vars(arguments) | options_from(arguments, ReadingOptions).as_dict()
+    if arguments.image_column:
+        inputs["in_files"], inputs["participant_ids"] = read_image_column(
+            arguments.participants_file, arguments.image_column, arguments.id_column
+        )
+    return inputs

@@ -1,0 +1,80 @@
+"""What all nodes do around their own work."""
+
+import logging
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nipype.interfaces.base import SimpleInterface
+
+from nipype_power import __version__
+from nipype_power.io.outputs import OutputFolder, write_json
+from nipype_power.methods.parallel import single_threaded_blas, stage
+from nipype_power.options import RunOptions
+
+if TYPE_CHECKING:
+    from nipype_power.reports.content import Report
+
+PROGRESS_LOG = logging.getLogger("nipype_power.progress")
+"""Gets a debug record with the attributes ``task`` and ``share`` as a node works."""
+
+
+class Findings(NamedTuple):
+    """What an analysis found: the content of ``results.json``, and the report."""
+
+    results: dict[str, Any]
+    report: "Report"
+
+
+class Step(SimpleInterface):
+    """A node that writes files for other nodes. Subclasses implement `_work`."""
+
+    _version = __version__
+    task = "Working"
+    """What the progress bar says."""
+
+    @property
+    def num_threads(self) -> int:
+        """Threads that this node may use."""
+        return self.inputs.options(RunOptions).num_threads
+
+    def run_arguments(self, *, part: int = 0, of: int = 1) -> dict[str, Any]:
+        """Return ``seed``, ``num_threads`` and ``progress`` for one of this node's method calls."""
+        progress = stage(self.show_progress, part / of, (part + 1) / of)
+        return {**self.inputs.options(RunOptions).as_dict(), "progress": progress}
+
+    def show_progress(self, share: float) -> None:
+        """Tell whoever listens how much of the work is done, from 0 to 1."""
+        extra = {"task": self.task, "share": share}
+        PROGRESS_LOG.debug("%s: %.0f%%", self.task, 100 * share, extra=extra)
+
+    def _run_interface(self, runtime: Any) -> Any:
+        with single_threaded_blas():
+            self._work(OutputFolder(runtime.cwd))
+        return runtime
+
+    def _work(self, folder: OutputFolder) -> None:
+        raise NotImplementedError
+
+
+class Analysis(Step):
+    """A node that gives a result and a report. Subclasses implement `_analyze`."""
+
+    def _work(self, folder: OutputFolder) -> None:
+        from nipype_power.reports.page import render_page
+
+        results, report = self._analyze(folder)
+        for figure in report.figures:
+            folder.add(f"desc-{figure.name}_figure.png").write_bytes(figure.png)
+        settings = {**results.get("settings", {}), "seed": self.inputs.options(RunOptions).seed}
+        results = {"answer": report.answer, **results, "settings": settings}
+        content, page = report.as_json(), folder.path / "report.html"
+        page.write_text(render_page([content]), encoding="utf-8")
+        self._results.update(
+            out_files=folder.files,
+            results_file=write_json(folder.path / "results.json", results),
+            report_file=str(page),
+            report_data_file=write_json(folder.path / "report.json", content),
+            methods_text=report.methods,
+        )
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        raise NotImplementedError

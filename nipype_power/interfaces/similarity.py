@@ -1,0 +1,119 @@
+"""Comparisons of statistic maps."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from nipype.interfaces.base import File, InputMultiObject, traits
+
+from nipype_power.errors import InputError
+from nipype_power.interfaces.base import Analysis, Findings
+from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec, with_options
+from nipype_power.io.maps import Maps, list_maps, read_maps
+from nipype_power.io.names import short_names
+from nipype_power.io.outputs import OutputFolder
+from nipype_power.methods.similarity import map_similarity, penetration
+from nipype_power.options import SimilarityOptions
+
+
+@with_options(SimilarityOptions)
+class _MapsInputSpec(NodeInputSpec):
+    in_files = InputMultiObject(InputFile(), mandatory=True, desc="statistic maps in one space")
+    mask_file = InputFile(desc="features to compare; by default, all that any map has data for")
+
+    def read_maps(self) -> tuple[Maps, list[str]]:
+        refs = list_maps(self.in_files)
+        if len(refs) < 2:
+            raise InputError(f"{refs[0]} is the only map. Give at least two to compare.")
+        # A map may be thresholded, so its zeros are values. Only shared zeros are background.
+        maps = read_maps(refs, self.given("mask_file"), keep_zeros=True, keep_constant=True)
+        if self.given("mask_file") is None and maps.values.any():
+            maps = maps.restrict(np.count_nonzero(maps.values, axis=0) > 0)
+        return maps, short_names([str(ref) for ref in refs])
+
+
+class _MapSimilarityOutputSpec(AnalysisOutputSpec):
+    similarity_table = File(desc="a row for each pair of maps")
+    spearman = traits.Float(desc="mean Spearman correlation of the unthresholded maps")
+    pearson = traits.Float(desc="mean Pearson correlation of the unthresholded maps")
+    jaccard = traits.Float(desc="mean Jaccard index; pairs of two empty maps have none")
+    dice = traits.Float(desc="mean Dice index; pairs of two empty maps have none")
+
+
+class MapSimilarity(Analysis):
+    """Measure the correlation and the overlap of all pairs of maps.
+
+    Examples
+    --------
+    >>> MapSimilarity(tail="positive").inputs.threshold
+    3.0
+    """
+
+    input_spec = _MapsInputSpec
+    output_spec = _MapSimilarityOutputSpec
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        from nipype_power.reports.similarity import similarity_report
+
+        options = self.inputs.options(SimilarityOptions)
+        maps, names = self.inputs.read_maps()
+        result = map_similarity(maps.values, **options.as_dict())
+        first, second = pairs = np.triu_indices(len(names), 1)
+        indices = {
+            "spearman": result.spearman[pairs],
+            "pearson": result.pearson[pairs],
+            "jaccard": result.overlap.jaccard[pairs],
+            "dice": result.overlap.dice[pairs],
+        }
+        means = {
+            name: math.nan if np.isnan(values).all() else float(np.nanmean(values))
+            for name, values in indices.items()
+        }
+        columns: dict[str, Any] = {
+            "first": [names[index] for index in first],
+            "second": [names[index] for index in second],
+            **indices,
+            "overlap": result.overlap.shared[pairs],
+            "n_active_first": result.overlap.n_active[first],
+            "n_active_second": result.overlap.n_active[second],
+        }
+        self._results.update(means, similarity_table=folder.write_table("similarity", columns))
+        results = {
+            "similarity": means,
+            "maps": names,
+            "n_features": maps.space.n_features,
+            "mask": asdict(maps.mask_summary),
+            "settings": options.as_dict(),
+        }
+        return Findings(results, similarity_report(maps, names, result, means, options))
+
+
+class _PenetrationMapOutputSpec(AnalysisOutputSpec):
+    penetration_map = File(desc="for each feature, the number of maps active there with one sign")
+
+
+class PenetrationMap(Analysis):
+    """Count, for each voxel, the thresholded maps that agree on it.
+
+    Examples
+    --------
+    >>> PenetrationMap(extent=0.05).inputs.tail
+    'both'
+    """
+
+    input_spec = _MapsInputSpec
+    output_spec = _PenetrationMapOutputSpec
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        from nipype_power.reports.similarity import penetration_report
+
+        options = self.inputs.options(SimilarityOptions)
+        maps, names = self.inputs.read_maps()
+        counts = penetration(maps.values, **options.as_dict())
+        self._results["penetration_map"] = folder.write_map(maps.space, counts, "penetration")
+        at_least = {number: (counts >= number).sum() for number in range(1, len(names) + 1)}
+        return Findings(
+            {"penetration": {"n_features_in_at_least": at_least}, "settings": options.as_dict()},
+            penetration_report(maps, counts, options),
+        )

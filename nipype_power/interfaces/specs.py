@@ -1,0 +1,124 @@
+"""Input and output specs that every interface builds on."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec, isdefined, traits
+
+import nipype_power
+from nipype_power.io.digests import file_digest
+from nipype_power.io.images import companions
+from nipype_power.options.base import Option, Options, RunOptions, describe
+
+Spec = TypeVar("Spec", bound=type)
+SomeOptions = TypeVar("SomeOptions", bound=Options)
+
+_TRAITS = {bool: traits.Bool, int: traits.Int, float: traits.Float, str: traits.Str}
+
+
+class InputFile(File):
+    """An existing file, kept as an absolute path. A symbolic link keeps its own name."""
+
+    def __init__(self, **metadata: Any) -> None:
+        super().__init__(**{"exists": True, **metadata})
+
+    def validate(self, objekt: Any, name: str, value: Any, return_pathlike: bool = False) -> Any:
+        """Check the path and make it absolute, since a node runs in another folder."""
+        return os.path.abspath(super().validate(objekt, name, value))  # noqa: PTH100
+
+
+def with_options(*options_classes: type[Options]) -> Callable[[Spec], Spec]:
+    """Return a class decorator that gives a spec one trait for each option."""
+
+    def decorate(spec: Any) -> Any:
+        for options_class in options_classes:
+            for option in describe(options_class):
+                spec.add_class_trait(option.name, _trait_for(option))
+        return spec
+
+    return decorate
+
+
+def _trait_for(option: Option) -> Any:
+    metadata = {
+        "desc": option.help,
+        "usedefault": True,
+        "nohash": option.name == "num_threads" or None,
+    }
+    if option.range:
+        metadata["desc"] = f"{option.help} ({option.range})"
+    item = traits.Enum(*option.choices) if option.choices else _TRAITS[option.kind]()
+    if option.optional:
+        wrapped = traits.CList(item) if option.many else item
+        return traits.Union(None, wrapped, default_value=option.default, **metadata)
+    if option.many:
+        return traits.CList(item, value=list(option.default), **metadata)
+    if option.choices:
+        return traits.Enum(option.default, option.choices, **metadata)
+    return _TRAITS[option.kind](option.default, **metadata)
+
+
+@with_options(RunOptions)
+class NodeInputSpec(BaseInterfaceInputSpec):
+    """Inputs of every node, hashed so that the cache cannot return a stale result."""
+
+    package_version = traits.Str(
+        nipype_power.__version__, usedefault=True, desc="another version reruns the node"
+    )
+
+    def given(self, name: str, default: Any = None) -> Any:
+        """Return an input's value, or ``default`` if it is not set."""
+        value = getattr(self, name)
+        return value if isdefined(value) else default
+
+    def options(self, options_class: type[SomeOptions]) -> SomeOptions:
+        """Gather inputs into their options class, which checks them."""
+        known = describe(options_class)
+        return options_class(**{item.name: self.given(item.name, item.default) for item in known})
+
+    def get_hashval(self, hash_method: str | None = None) -> tuple[list[tuple[str, Any]], str]:
+        """Hash files by name and content, numbers in full, and the package's own code.
+
+        Nipype's hash would miss renamed or swapped files, small changes of a float, the order of
+        a dict's keys and an upgrade.
+        """
+        hashed = [
+            (name, _hashable(value))
+            for name, value in sorted(self.trait_get().items())
+            if isdefined(value) and not self.trait(name).nohash
+        ]
+        hashed.append(("package_code", _code_digest()))
+        return hashed, hashlib.sha256(json.dumps(hashed).encode()).hexdigest()[:32]
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _hashable(list(value.items()))
+    if isinstance(value, list | tuple):
+        return [_hashable(item) for item in value]
+    if isinstance(value, str) and Path(value).is_absolute() and os.path.isfile(value):  # noqa: PTH113
+        return [value, *map(file_digest, [Path(value), *companions(value)])]
+    return repr(value)
+
+
+@cache
+def _code_digest() -> str:
+    # An install from git can change the code without changing the version.
+    package = Path(nipype_power.__file__).parent
+    files = sorted([*package.rglob("*.py"), *package.glob("reports/templates/*")])
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+class AnalysisOutputSpec(TraitedSpec):
+    """Outputs of every node that gives a result."""
+
+    out_files = traits.List(File(), desc="all maps, tables and figures")
+    results_file = File(desc="headline numbers, settings and what was left out, as JSON")
+    report_file = File(desc="the report, as one self-contained HTML page")
+    report_data_file = File(desc="the report's content, to merge into a larger page")
+    methods_text = traits.Str(desc="the methods paragraph, written from the settings")

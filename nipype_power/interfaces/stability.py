@@ -1,0 +1,246 @@
+"""The three steps of the stability analysis: draw subsamples, compare them, summarize."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from nipype.interfaces.base import File, TraitedSpec, traits
+
+from nipype_power.interfaces.base import Analysis, Findings, Step
+from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec, with_options
+from nipype_power.interfaces.study import StudyInputSpec
+from nipype_power.io.names import entity_labels
+from nipype_power.io.outputs import OutputFolder
+from nipype_power.io.records import load_records, save_records
+from nipype_power.io.study import Study
+from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.folds import quantile_bins
+from nipype_power.methods.resampling import family_codes
+from nipype_power.methods.stability import (
+    METHODS,
+    BehaviorEffect,
+    Comparisons,
+    StabilityResult,
+    Subsamples,
+    compare_subsamples,
+    draw_subsamples,
+    summarize,
+)
+from nipype_power.methods.stability.forecast import MAX_EXTRAPOLATION
+from nipype_power.methods.stability.intervals import Estimate
+from nipype_power.options import RunOptions, StabilityOptions
+from nipype_power.options.stability import ComparisonOptions, SubsampleOptions
+
+
+@with_options(SubsampleOptions)
+class _DrawSubsamplesInputSpec(StudyInputSpec):
+    stratify = traits.Str(desc="column to balance across subsamples; numbers are binned")
+    n_blocks = traits.Int(1, usedefault=True, desc="jobs to split the partitions into")
+
+
+class _DrawSubsamplesOutputSpec(TraitedSpec):
+    study_files = traits.List(File(), desc="the checked and masked study, for the next nodes")
+    subsamples_file = File(desc="the subsamples, for the next nodes")
+    blocks = traits.List(traits.List(traits.Int()), desc="the partitions of each job")
+
+
+class DrawSubsamples(Step):
+    """Read a study once, and divide it into disjoint subsamples of each size, many times over."""
+
+    input_spec = _DrawSubsamplesInputSpec
+    output_spec = _DrawSubsamplesOutputSpec
+
+    def _work(self, folder: OutputFolder) -> None:
+        options = self.inputs.options(SubsampleOptions)
+        study = self.inputs.read_study(stratify=self.inputs.given("stratify"))
+        strata = study.design.labels("stratify")
+        if strata is not None and strata.dtype.kind == "f":
+            strata = quantile_bins(strata, options.n_bins)
+        subsamples = draw_subsamples(
+            _confounds(study),
+            options,
+            strata=strata,
+            families=study.design.labels("family"),
+            seed=self.inputs.options(RunOptions).seed,
+        )
+        n_blocks = min(self.inputs.n_blocks, options.n_partitions)
+        self._results.update(
+            study_files=study.hand_over(folder.path),
+            subsamples_file=save_records(folder.path / "subsamples.npz", [subsamples]),
+            blocks=[
+                part.tolist() for part in np.array_split(range(options.n_partitions), n_blocks)
+            ],
+        )
+
+
+class _DrawnInputSpec(NodeInputSpec):
+    study_files = traits.List(InputFile(), mandatory=True, desc="from DrawSubsamples")
+    subsamples_file = InputFile(mandatory=True, desc="from DrawSubsamples")
+
+    def read(self) -> tuple[Study, Subsamples, dict[str, BehaviorEffect]]:
+        study = Study.take_over(self.study_files)
+        families = family_codes(study.design.labels("family"), len(study.participants))
+        effects = {
+            column.name: BehaviorEffect(
+                study.brain, column.as_regressors(), _confounds(study), families
+            )
+            for column in study.design.roles["behavior"]
+        }
+        return study, load_records(self.subsamples_file, Subsamples)[0], effects
+
+
+@with_options(ComparisonOptions)
+class _CompareSubsamplesInputSpec(_DrawnInputSpec):
+    partitions = traits.List(traits.Int(), mandatory=True, desc="one of DrawSubsamples' blocks")
+
+
+class _CompareSubsamplesOutputSpec(TraitedSpec):
+    comparisons_file = File(desc="the similarities in these partitions, for StabilitySummary")
+
+
+class CompareSubsamples(Step):
+    """Run regression and PLS in each subsample of some partitions, and compare all pairs."""
+
+    input_spec = _CompareSubsamplesInputSpec
+    output_spec = _CompareSubsamplesOutputSpec
+    task = "Subsamples"
+
+    def _work(self, folder: OutputFolder) -> None:
+        _, subsamples, effects = self.inputs.read()
+        comparisons = [
+            compare_subsamples(
+                effect,
+                subsamples,
+                self.inputs.partitions,
+                self.inputs.options(ComparisonOptions),
+                **self.run_arguments(part=index, of=len(effects)),
+            )
+            for index, effect in enumerate(effects.values())
+        ]
+        self._results["comparisons_file"] = save_records(folder.path / "block.npz", comparisons)
+
+
+@with_options(StabilityOptions)
+class _StabilitySummaryInputSpec(_DrawnInputSpec):
+    comparisons_files = traits.List(InputFile(), mandatory=True, desc="from CompareSubsamples")
+
+
+class _StabilitySummaryOutputSpec(AnalysisOutputSpec):
+    stability_table = File(desc="the curves: a row for each effect, method and n")
+    forecast_table = File(desc="forecast similarity at larger n, where the data support one")
+    agreement_table = File(desc="how the two methods' maps agree at each n")
+    subsamples_table = File(desc="who was in which subsample")
+    penetration_maps = traits.List(File(), desc="mean number of subsamples that agree on a feature")
+    t_maps = traits.List(File(), desc="t map of the whole sample, one an effect")
+    analysis_mask = File(desc="the features that were analyzed")
+
+
+class StabilitySummary(Analysis):
+    """Turn compared subsamples into curves, penetration maps and a sample-size forecast."""
+
+    input_spec = _StabilitySummaryInputSpec
+    output_spec = _StabilitySummaryOutputSpec
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        from nipype_power.reports.stability import stability_report
+
+        options = self.inputs.options(StabilityOptions)
+        study, subsamples, effects = self.inputs.read()
+        blocks = [load_records(path, Comparisons) for path in self.inputs.comparisons_files]
+        results = {
+            name: summarize(
+                effect, subsamples, Comparisons.join([block[index] for block in blocks])
+            )
+            for index, (name, effect) in enumerate(effects.items())
+        }
+        labelled = list(zip(entity_labels(list(results)), results.values(), strict=True))
+        self._results.update(
+            stability_table=folder.write_rows("stability", _curve_rows(results)),
+            forecast_table=folder.write_rows("forecast", _forecast_rows(results)),
+            agreement_table=folder.write_rows("agreement", _agreement_rows(results)),
+            subsamples_table=folder.write_table("subsamples", _membership(study, subsamples)),
+            analysis_mask=folder.write_mask(study.space),
+            t_maps=[folder.write_map(study.space, r.t, "t", contrast=name) for name, r in labelled],
+            penetration_maps=[
+                folder.write_map(
+                    study.space, counts, "penetration", contrast=name, method=method, n=n
+                )
+                for name, result in labelled
+                for method in METHODS
+                for n, counts in zip(result.sizes, result.penetration[method], strict=True)
+            ],
+        )
+        headlines = {name: _headline(result, options) for name, result in results.items()}
+        settings = options.as_dict() | {"sizes": subsamples.sizes}
+        return Findings(
+            {"stability": headlines, **study.summary(), "settings": settings},
+            stability_report(study, results, options),
+        )
+
+
+def _confounds(study: Study) -> Confounds:
+    design = study.design
+    return Confounds.of(design.n_rows, design.matrix("confounds"), design.labels("site"))
+
+
+def _with_limits(name: str, estimate: Estimate, index: int) -> dict[str, float]:
+    value, low, high = (part[index] for part in estimate)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
+
+
+def _curve_rows(results: Mapping[str, StabilityResult]) -> Iterator[dict[str, Any]]:
+    for name, result in results.items():
+        for method in METHODS:
+            curves = result.curves[method]
+            if method == "pls":
+                curves = curves | {"share_significant": result.significant}
+            for index, size in enumerate(result.sizes):
+                row = {"effect": name, "method": method, "n": size}
+                row["n_subsamples"] = result.n_subsamples[index]
+                for measure, estimate in curves.items():
+                    row |= _with_limits(measure, estimate, index)
+                yield row
+
+
+def _forecast_rows(results: Mapping[str, StabilityResult]) -> Iterator[dict[str, Any]]:
+    for name, result in results.items():
+        for method, forecast in result.forecasts.items():
+            multiples = np.array([0.5, 1, 1.5, 2, 3, 4, 6, 10, 20, MAX_EXTRAPOLATION])
+            sizes = (forecast.n_participants * multiples).astype(int)
+            estimate = forecast.similarity_at(sizes)
+            if not forecast.detected:
+                estimate = estimate._replace(value=np.full(len(sizes), np.nan))
+            for index, size in enumerate(sizes):
+                row = {"effect": name, "method": method, "n": size}
+                yield row | _with_limits("spearman", estimate, index)
+
+
+def _agreement_rows(results: Mapping[str, StabilityResult]) -> Iterator[dict[str, Any]]:
+    for name, result in results.items():
+        for index, size in enumerate(result.sizes):
+            yield {"effect": name, "n": size} | {k: v[index] for k, v in result.agreement.items()}
+
+
+def _membership(study: Study, subsamples: Subsamples) -> dict[str, Any]:
+    return {"participant_id": study.participants} | {
+        f"partition{partition + 1}_n{size}": [label + 1 if label >= 0 else None for label in labels]
+        for partition, by_size in enumerate(subsamples.membership.tolist())
+        for size, labels in zip(subsamples.sizes, by_size, strict=True)
+    }
+
+
+def _headline(result: StabilityResult, options: StabilityOptions) -> dict[str, Any]:
+    headline = {}
+    for method, forecast in result.forecasts.items():
+        needed = forecast.size_for(options.target_similarity)
+        headline[method] = {
+            "n": result.sizes[-1],
+            **_with_limits("spearman", result.curves[method]["spearman"], -1),
+            **_with_limits("jaccard", result.curves[method]["jaccard"], -1),
+            "forecast": {
+                "signal_detected": forecast.detected,
+                "target_similarity": options.target_similarity,
+                **dict(zip(("n", "n_low", "n_high"), needed, strict=True)),
+            },
+        }
+    return headline

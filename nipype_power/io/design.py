@@ -1,0 +1,138 @@
+"""The columns of the participants table that an analysis uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nipype_power.errors import InputError, name_some
+from nipype_power.io.columns import Column, read_column
+from nipype_power.io.names import refuse_repeats
+from nipype_power.io.tables import Table
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
+from nipype_power.options import ReadingOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnNames:
+    """The names that the user gave, by role."""
+
+    behavior: Sequence[str] = ()
+    confounds: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    site: str | None = None
+    family: str | None = None
+    stratify: str | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """Columns by their role: behavior, confounds, site, family or stratify."""
+
+    n_rows: int
+    roles: dict[str, list[Column]]
+
+    def __getitem__(self, rows: Sequence[int]) -> "Design":
+        subset = {
+            role: [column[rows] for column in columns] for role, columns in self.roles.items()
+        }
+        return Design(len(rows), subset)
+
+    def names(self, role: str) -> list[str]:
+        """Return the names of the columns in a role."""
+        return [column.name for column in self.roles[role]]
+
+    def matrix(self, role: str) -> Array:
+        """Return a role's columns as a (rows, regressors) matrix."""
+        empty = np.empty((self.n_rows, 0))
+        return np.hstack([empty, *(column.as_regressors() for column in self.roles[role])])
+
+    def labels(self, role: str) -> Array | None:
+        """Return the values of a role that takes one column, or None if it is not filled."""
+        return self.roles[role][0].values if self.roles[role] else None
+
+    def model_arguments(self) -> dict[str, Array | None]:
+        """Return the ``confounds``, ``sites`` and ``families`` that the methods take."""
+        return {
+            "confounds": self.matrix("confounds"),
+            "sites": self.labels("site"),
+            "families": self.labels("family"),
+        }
+
+    def missing_in(self, row: int) -> list[str]:
+        """Return the names of the columns that lack a value in a row."""
+        columns = (column for columns in self.roles.values() for column in columns)
+        return list(dict.fromkeys(column.name for column in columns if column[[row]].missing[0]))
+
+    def check(self) -> None:
+        """Raise `InputError` for too few rows, or for a constant or collinear column."""
+        sites = self.labels("site")
+        confounds = self.matrix("confounds")
+        n_sites = 1 if sites is None else len(set(sites))
+        needed = n_sites + confounds.shape[1] + 1 + MIN_RESIDUAL_DF
+        if self.n_rows < needed:
+            raise InputError(
+                f"{self.n_rows} participants have both an image and all values, and this model "
+                f"needs at least {needed}. Add participants or name fewer confounds."
+            )
+        earlier = np.empty((self.n_rows, 0))
+        for position, column in enumerate(self.roles["confounds"]):
+            _check_adds_information(
+                column, earlier, sites, self.names("site") + self.names("confounds")[:position]
+            )
+            earlier = np.hstack([earlier, column.as_regressors()])
+        for column in self.roles["behavior"]:
+            _check_adds_information(
+                column, confounds, sites, self.names("site") + self.names("confounds")
+            )
+
+
+def _check_adds_information(
+    column: Column, earlier: Array, sites: Array | None, earlier_names: list[str]
+) -> None:
+    n_rows = len(column.values)
+    if len(set(column.values)) == 1:
+        raise InputError(
+            f"Column '{column.name}' is constant ({column.values[0]}) in the {n_rows} "
+            "participants analyzed. Leave it out."
+        )
+    both = np.hstack([earlier, column.as_regressors()])
+    if Confounds.of(n_rows, both, sites).rank == Confounds.of(n_rows, earlier, sites).rank:
+        raise InputError(
+            f"Column '{column.name}' is collinear with {name_some(earlier_names)}: they determine "
+            "it completely. Leave one of them out."
+        )
+
+
+def read_design(table: Table, names: ColumnNames, options: ReadingOptions) -> Design:
+    """Read the named columns for all rows of the table, missing values included."""
+    declared = {table.find(name) for name in names.categorical}
+
+    def read(name: str | None, categorical: bool | None) -> list[Column]:
+        if name is None:
+            return []
+        if categorical is None and table.find(name) in declared:
+            categorical = True
+        return [read_column(table, name, categorical=categorical, options=options)]
+
+    sites = read(names.site, True)
+    # A named site is removed in any case, so naming it as a confound too changes nothing.
+    confounds = [
+        n for n in names.confounds if not sites or table.find(n) != table.find(sites[0].name)
+    ]
+    design = Design(
+        len(table.rows),
+        {
+            "behavior": [column for name in names.behavior for column in read(name, False)],
+            "confounds": [column for name in confounds for column in read(name, None)],
+            "site": sites,
+            "family": read(names.family, True),
+            "stratify": read(names.stratify, None),
+        },
+    )
+    used = design.names("behavior") + design.names("confounds")
+    refuse_repeats(
+        used, lambda first, _: f"Column '{used[first]}' is named twice in the model. Name it once."
+    )
+    return design

@@ -1,0 +1,88 @@
+"""BIDS entities in file names, and participant IDs as people write them."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path, PurePath
+
+from nipype_power.errors import InputError
+
+_ENTITY = re.compile(r"(?:^|_)([A-Za-z]+)-([^\W_]+)")
+
+
+def entities(path: str | PurePath) -> dict[str, str]:
+    """Return the ``key-value`` pairs of a path. The file's name overrides its folders.
+
+    >>> entities("ses-2/sub-01_task-nback_bold.nii.gz")
+    {'ses': '2', 'sub': '01', 'task': 'nback'}
+    """
+    found = (pair for part in PurePath(path).parts for pair in _ENTITY.findall(part))
+    return {key.lower(): value for key, value in found}
+
+
+def participant_in(path: str | PurePath) -> str | None:
+    """Return the ``sub-`` ID in a path, if there is one."""
+    label = entities(path).get("sub")
+    return None if label is None else f"sub-{label}"
+
+
+def short_names(paths: Sequence[str | Path]) -> list[str]:
+    """Name files by the shortest endings of their paths that tell them apart.
+
+    >>> short_names(["/data/a/t.nii", "/data/b/t.nii"])
+    ['a/t.nii', 'b/t.nii']
+    """
+    parts = [PurePath(path).parts for path in paths]
+    depth = 1
+    while len({part[-depth:] for part in parts}) < len(set(parts)):
+        depth += 1
+    return ["/".join(part[-depth:]).lstrip("/") for part in parts]
+
+
+def entity_labels(names: Sequence[str]) -> list[str]:
+    """Turn users' names into distinct labels that are safe in a file name.
+
+    >>> entity_labels(["reaction time", "=IQ/2", "iq_2", "年齢"])
+    ['reactionTime', 'IQ2', 'iq2x3', 'x4']
+    """
+    labels: list[str] = []
+    for number, name in enumerate(names, 1):
+        first, *rest = re.findall(r"[A-Za-z0-9]+", name) or [""]
+        label = (first + "".join(word[0].upper() + word[1:] for word in rest))[:60]
+        while not label or label.lower() in map(str.lower, labels):
+            label += f"x{number}"
+        labels.append(label)
+    return labels
+
+
+def id_key(*id_lists: Sequence[str]) -> Callable[[str], str]:
+    """Return the function that gives equal keys to IDs of the same participant in these lists.
+
+    ``sub-01``, ``01`` and ``1`` are one participant, and letter case is ignored, unless that
+    would merge two different IDs of one list.
+
+    >>> id_key(["sub-01"], ["1"])("SUB-01"), id_key(["sub-01", "sub-1"])("sub-01")
+    ('1', '01')
+    """
+
+    def strict(participant: str) -> str:
+        return re.sub(r"(?i)^sub-", "", participant.strip())
+
+    def lenient(participant: str) -> str:
+        return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", strict(participant).casefold())
+
+    merges = any(len(set(map(lenient, ids))) < len(set(map(strict, ids))) for ids in id_lists)
+    return strict if merges else lenient
+
+
+def id_order(key: str) -> tuple[int, str]:
+    """Return a sort key that puts 2 before 10."""
+    return len(key), key
+
+
+def refuse_repeats(values: Sequence[str], describe: Callable[[int, int], str]) -> None:
+    """Raise `InputError` if a value occurs twice; ``describe`` words it from the two positions."""
+    for value, count in Counter(values).items():
+        if count > 1:
+            first = values.index(value)
+            raise InputError(describe(first, values.index(value, first + 1)))

@@ -1,0 +1,76 @@
+"""A node's result files, named the BIDS way."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nipype_power.io.spaces import Space
+from nipype_power.io.tsv import write_tsv
+from nipype_power.methods.arrays import Array
+
+
+class OutputFolder:
+    """Writes result files into a folder and keeps a list of them. Each method returns the path."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).absolute()
+        self.files: list[str] = []
+
+    def add(self, name: str) -> Path:
+        """List a file that the caller is about to write."""
+        path = self.path / name
+        self.files.append(str(path))
+        return path
+
+    def write_map(
+        self, space: Space, values: Array, stat: str, *, fill: float = 0, **entities: object
+    ) -> str:
+        """Write ``<entities>_stat-<stat>_statmap``. Entities must be safe in a file name."""
+        pairs = "_".join(f"{key}-{value}" for key, value in {**entities, "stat": stat}.items())
+        path = self.add(f"{pairs}_statmap{space.extension}")
+        space.write(values, path, name=stat, fill=fill)
+        return str(path)
+
+    def write_mask(self, space: Space) -> str:
+        """Write which features were analyzed."""
+        path = self.add(f"desc-analysis_mask{space.extension}")
+        space.write(np.ones(space.n_features), path, name="mask")
+        return str(path)
+
+    def write_table(self, name: str, columns: Mapping[str, Iterable[Any]]) -> str:
+        """Write ``<name>.tsv`` from its columns."""
+        path = self.add(f"{name}.tsv")
+        write_tsv(path, columns)
+        return str(path)
+
+    def write_rows(self, name: str, rows: Iterable[Mapping[str, Any]]) -> str:
+        """Write ``<name>.tsv`` from its rows; a column that a row lacks is n/a there."""
+        records = list(rows)
+        keys = dict.fromkeys(key for record in records for key in record)
+        return self.write_table(name, {key: [row.get(key) for row in records] for key in keys})
+
+
+def write_json(path: Path, content: Any) -> str:
+    """Write strict JSON, with null for NaN and infinity."""
+    text = json.dumps(_plain(content), indent=2, ensure_ascii=False, allow_nan=False)
+    path.write_text(text + "\n", encoding="utf-8")
+    return str(path)
+
+
+def read_json(path: str | Path) -> Any:
+    """Read what `write_json` wrote."""
+    return json.loads(Path(path).read_text(encoding="utf-8"))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,152 @@
+"""Each format's way to list its maps and to read them as vectors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from nipype_power.errors import InputError
+from nipype_power.io.columns import read_matrix
+from nipype_power.io.images import Image, open_image, read_values
+from nipype_power.io.names import participant_in, refuse_repeats
+from nipype_power.io.spaces import (
+    CiftiParcelSpace,
+    CiftiSpace,
+    GiftiSpace,
+    Space,
+    TableSpace,
+    VolumeSpace,
+)
+from nipype_power.io.tables import is_table, read_table
+from nipype_power.io.volumes import Grid, background, count_volumes, read_mask, read_volumes
+from nipype_power.methods.arrays import Array
+
+
+@dataclass(frozen=True)
+class Source(ABC):
+    """An opened file, with the participant ID, or None, of each map in it."""
+
+    path: str
+    ids: list[str | None]
+
+    @abstractmethod
+    def space(self) -> Space:
+        """Return the space of all the file's features."""
+
+    @abstractmethod
+    def read(self, space: Space, *, keep_zeros: bool) -> Array:
+        """Return a (maps, *mask shape) array, NaN where there are no data, or refuse the space."""
+
+    def _mismatch(self, what: str) -> InputError:
+        return InputError(
+            f"{self.path} has other {what} than the other files. Give files of one kind and space."
+        )
+
+
+@dataclass(frozen=True)
+class _Volumes(Source):
+    image: Image
+
+    def space(self) -> Space:
+        grid = Grid.of(self.image)
+        return VolumeSpace(np.ones(grid.shape, dtype=bool), grid)
+
+    def read(self, space: Space, *, keep_zeros: bool) -> Array:
+        if not isinstance(space, VolumeSpace):
+            raise self._mismatch("features")
+        volumes = np.moveaxis(read_volumes(self.image, space.grid), -1, 0)
+        if not keep_zeros:
+            volumes = np.require(volumes, requirements="W")
+            integers = self.image.get_data_dtype().kind in "iu"
+            for volume in volumes:
+                np.copyto(volume, np.nan, where=background(volume, stored_as_integers=integers))
+        return volumes
+
+
+@dataclass(frozen=True)
+class _Surfaces(Source):
+    image: Image
+
+    def space(self) -> Space:
+        if isinstance(self.image, nib.GiftiImage):
+            metadata = {k: v for k, v in self.image.meta.items() if k.startswith("Anatomical")}
+            return GiftiSpace(np.ones(len(self.image.darrays[0].data), dtype=bool), metadata)
+        axis = self.image.header.get_axis(1)
+        kind = CiftiParcelSpace if isinstance(axis, nib.cifti2.ParcelsAxis) else CiftiSpace
+        return kind(np.ones(len(axis), dtype=bool), axis)
+
+    def read(self, space: Space, *, keep_zeros: bool) -> Array:
+        own = self.space()
+        same = type(own) is type(space) and own.mask.shape == space.mask.shape
+        if not same or any(v != vars(space)[k] for k, v in vars(own).items() if k != "mask"):
+            raise self._mismatch(f"{own.unit}s")
+        return read_values(self.image)
+
+
+@dataclass(frozen=True)
+class _Features(Source):
+    names: tuple[str, ...]
+    values: Array
+
+    def space(self) -> Space:
+        return TableSpace(np.ones(len(self.names), dtype=bool), self.names)
+
+    def read(self, space: Space, *, keep_zeros: bool) -> Array:
+        if not isinstance(space, TableSpace) or set(space.names) != set(self.names):
+            raise self._mismatch("features")
+        position = {name: index for index, name in enumerate(self.names)}
+        return self.values[:, [position[name] for name in space.names]]
+
+
+def open_source(path: str | Path) -> Source:
+    """Open an image or a feature table of any supported format."""
+    path = str(path)
+    if is_table(path):
+        return _open_table(path)
+    image = open_image(path)
+    if isinstance(image, nib.Cifti2Image):
+        axis = image.header.get_axis(0)
+        if not isinstance(axis, nib.cifti2.ScalarAxis):
+            raise InputError(f"{path} does not hold scalar maps. Give a dscalar or pscalar file.")
+        return _Surfaces(path, _ids(path, axis.name.tolist()), image)
+    if isinstance(image, nib.GiftiImage):
+        if not image.darrays or any(array.data.ndim != 1 for array in image.darrays):
+            raise InputError(f"{path} does not hold maps. Give a func.gii or shape.gii file.")
+        return _Surfaces(path, _ids(path, [a.meta.get("Name", "") for a in image.darrays]), image)
+    return _Volumes(path, _ids(path, [""] * count_volumes(image)), image)
+
+
+def _ids(path: str, map_names: Sequence[str]) -> list[str | None]:
+    if len(map_names) == 1:
+        return [participant_in(path) or participant_in(map_names[0])]
+    return [participant_in(name) for name in map_names]
+
+
+def _open_table(path: str) -> Source:
+    table = read_table(path)
+    if table.header[0] == "feature":
+        # A map as we write it: a row for each feature.
+        names, values = table.cells("feature"), read_matrix(table, range(1, len(table.header))).T
+        ids = _ids(path, table.header[1:])
+    else:
+        id_column = table.id_column()
+        columns = [i for i, name in enumerate(table.header) if name and name != id_column]
+        names, values = [table.header[index] for index in columns], read_matrix(table, columns)
+        ids = [*table.participant_ids()] if id_column else _ids(path, [""] * len(values))
+    refuse_repeats(
+        names, lambda first, _: f"{table.name} has two features named '{names[first]}'. Rename one."
+    )
+    return _Features(path, ids, tuple(names), values.astype(np.float32))
+
+
+def read_mask_of(space: Space, path: str | Path) -> tuple[Array, bool]:
+    """Return a user's mask in the shape of ``space.mask``, and whether it was resampled."""
+    if isinstance(space, VolumeSpace):
+        return read_mask(path, space.grid)
+    values = open_source(path).read(space, keep_zeros=True)
+    if len(values) != 1 or not np.nan_to_num(values).any():
+        raise InputError(f"The mask {path} must hold one map that is not empty.")
+    return np.nan_to_num(values[0]) != 0, False

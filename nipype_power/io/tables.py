@@ -1,0 +1,194 @@
+"""Tables as people save them: delimited text in any common encoding, or Excel."""
+
+import csv
+import difflib
+import gzip
+import io
+import re
+import statistics
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import charset_normalizer
+
+from nipype_power.errors import InputError, name_some
+from nipype_power.io.names import refuse_repeats
+
+MAX_TABLE_BYTES = 500 * 2**20
+TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz", ".xlsx", ".xls")
+_ID_HEADERS = ("participantid", "participant", "subjectid", "subid", "subject", "sub", "id")
+_SNIFFED_LINES = 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """The cells of a table, as text.
+
+    Attributes
+    ----------
+    name : str
+        The file's name, for messages.
+    header : list of str
+    rows : list of list of str
+        As long as the header; empty rows are gone.
+    lines : list of int
+        Each row's line in the file, from 1.
+    delimiter : str
+    """
+
+    name: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: list[int]
+    delimiter: str = "\t"
+
+    def matching(self, column: str) -> list[int]:
+        """Return the columns of this name, or else those that differ only in case and spacing."""
+        exact = [index for index, name in enumerate(self.header) if name == column]
+        return exact or [i for i, name in enumerate(self.header) if _plain(name) == _plain(column)]
+
+    def find(self, column: str) -> int:
+        """Return the position of a column, or say which one the user may have meant."""
+        found = self.matching(column)
+        if len(found) > 1:
+            raise InputError(f"{self.name} has {len(found)} columns named '{column}'. Rename one.")
+        if not found:
+            close = difflib.get_close_matches(column, self.header, n=1)
+            hint = f"Did you mean '{close[0]}'? " if close else ""
+            raise InputError(
+                f"{self.name} has no column '{column}'. {hint}"
+                f"Its columns are {name_some(self.header, 12)}."
+            )
+        return found[0]
+
+    def cells(self, column: str) -> list[str]:
+        """Return the cells of one column."""
+        index = self.find(column)
+        return [row[index] for row in self.rows]
+
+    def id_column(self) -> str | None:
+        """Return the name of the column that holds participant IDs, if there is one."""
+        return next((self.header[i] for name in _ID_HEADERS for i in self.matching(name)), None)
+
+    def participant_ids(self, column: str | None = None) -> list[str]:
+        """Return the ID of each row."""
+        column = column or self.id_column()
+        if column is None:
+            raise InputError(
+                f"{self.name} has no participant_id column; its columns are "
+                f"{name_some(self.header, 12)}. Give that name to the column of IDs."
+            )
+        ids = self.cells(column)
+        if "" in ids:
+            line = self.lines[ids.index("")]
+            raise InputError(
+                f"Line {line} of {self.name} has no {column}. Fill it in or delete it."
+            )
+        return ids
+
+    def refuse_repeated(self, keys: Sequence[str], ids: Sequence[str]) -> None:
+        """Raise `InputError` if two rows have one key."""
+        refuse_repeats(
+            keys,
+            lambda first, second: (
+                f"{ids[first]} is on lines {self.lines[first]} and {self.lines[second]} of "
+                f"{self.name}. Keep one row for each participant."
+            ),
+        )
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def is_table(path: str | Path) -> bool:
+    """Tell a table from an image by its extension."""
+    return str(path).lower().endswith(TABLE_SUFFIXES)
+
+
+def read_table(path: str | Path, *, header: bool = True) -> Table:
+    """Read a TSV, CSV or xlsx file, passing over empty rows and titles above the header.
+
+    Without a ``header``, the columns are named 1, 2, ...
+    """
+    path = Path(path)
+    content = _read_bytes(path)
+    is_excel = path.suffix.lower() in (".xlsx", ".xls")
+    cells, delimiter = (_excel_cells if is_excel else _text_cells)(content, path.name)
+    numbered = [(line, row) for line, row in enumerate(cells, 1) if any(row)]
+    if len(numbered) < 1 + header:
+        raise InputError(f"{path.name} has no rows of data. Check that it is the right file.")
+
+    # A title fills fewer cells than a row of data does. An index column has an empty header.
+    filled = [len(row) - row.count("") for _, row in numbered]
+    usual = statistics.median_high(filled)
+    start = next(
+        index
+        for index, (count, (_, row)) in enumerate(zip(filled, numbered, strict=True))
+        if count >= usual or (count == usual - 1 > 0 and not row[0])
+    )
+    first = numbered[start][1]
+    names = first if header else [str(number + 1) for number in range(len(first))]
+    body = numbered[start + header :]
+    for line, row in body:
+        if any(row[len(names) :]):
+            raise InputError(
+                f"Line {line} of {path.name} has {len(row)} cells, but line {numbered[start][0]} "
+                f"has {len(names)}. Look for a stray separator, or a missing column name."
+            )
+    rows = [row[: len(names)] + [""] * (len(names) - len(row)) for _, row in body]
+    if "" in names:
+        used = [index for index, name in enumerate(names) if name or any(r[index] for r in rows)]
+        names, rows = [names[i] for i in used], [[row[i] for i in used] for row in rows]
+    return Table(path.name, names, rows, [line for line, _ in body], delimiter)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+            content: bytes = stream.read(MAX_TABLE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path} ({reason}). Check the path and the file.") from None
+    if len(content) > MAX_TABLE_BYTES:
+        raise InputError(
+            f"{path.name} is over the limit of {MAX_TABLE_BYTES // 2**20} MB for a table. "
+            "Keep only the columns that you need, or store features as images."
+        )
+    return content
+
+
+def _text_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
+    decoded = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{name} is not a text table. Save it as TSV, CSV or xlsx.")
+    # The end of a file is free of titles.
+    ending = [line for line in text[-2_000_000:].splitlines() if line.strip(" \t;,|")]
+    sniffer = csv.Sniffer()
+    sniffer.preferred = ["\t", ";", "|", ","]
+    try:
+        sample = re.sub(r'"[^"]*"|\'', "", "\n".join(ending[-_SNIFFED_LINES:]))
+        delimiter = sniffer.sniff(sample, delimiters="".join(sniffer.preferred)).delimiter
+    except csv.Error:
+        delimiter = "\t"
+    try:
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        return [[cell.strip() for cell in row] for row in rows], delimiter
+    except csv.Error as error:
+        raise InputError(f"Cannot read {name} ({error}). Look for an unclosed quote.") from None
+
+
+def _excel_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
+    import openpyxl
+
+    try:
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+    except (BadZipFile, KeyError, OSError):
+        raise InputError(f"{name} is not an xlsx workbook. Save it as xlsx, CSV or TSV.") from None
+    rows = book.worksheets[0].iter_rows(values_only=True)
+    return [["" if cell is None else str(cell).strip() for cell in row] for row in rows], "\t"

@@ -1,0 +1,139 @@
+"""Volumes on a common voxel grid."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+from nibabel import orientations
+
+from nipype_power.errors import InputError
+from nipype_power.io.images import Image, open_image, read_values
+from nipype_power.methods.arrays import Array
+
+_GRID_TOLERANCE = 0.01  # voxels; affines are stored rounded
+_ALIGNED = 2  # NIfTI's code for a space that is not specified further
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A voxel grid: its shape, its (4, 4) voxel-to-mm affine and NIfTI's codes for its space."""
+
+    shape: tuple[int, ...]
+    affine: Array
+    sform_code: int = _ALIGNED
+    qform_code: int = 0
+
+    @classmethod
+    def of(cls, image: Image) -> "Grid":
+        """Return the grid of an opened volume."""
+        path = image.get_filename()
+        if not isinstance(image, nib.spatialimages.SpatialImage):
+            raise InputError(f"{path} is not a volume. Give a NIfTI, Analyze or AFNI image.")
+        if not np.isfinite(image.affine).all() or not np.linalg.det(image.affine):
+            raise InputError(f"{path} has no valid affine in its header. Create it again.")
+        shape = tuple(map(int, (*image.shape, 1, 1)[:3]))
+        if not isinstance(image.header, nib.Nifti1Header):
+            return cls(shape, image.affine)
+        sform_code, qform_code = int(image.header["sform_code"]), int(image.header["qform_code"])
+        return cls(shape, image.affine, sform_code or qform_code or _ALIGNED, qform_code)
+
+    @property
+    def voxel_mm(self) -> Array:
+        """Length of a voxel along each axis."""
+        return nib.affines.voxel_sizes(self.affine)
+
+    def reorientation_from(self, other: "Grid") -> Array | None:
+        """Return the flips and axis swaps that turn another grid into this one, if any do."""
+        change = orientations.ornt_transform(
+            orientations.io_orientation(other.affine), orientations.io_orientation(self.affine)
+        )
+        shape = tuple(other.shape[axis] for axis in np.argsort(change[:, 0]))
+        affine = other.affine @ orientations.inv_ornt_aff(change, other.shape)
+        corners = np.array(list(np.ndindex(2, 2, 2))) * self.shape
+        moved = nib.affines.apply_affine(np.linalg.solve(self.affine, affine), corners)
+        same = shape == self.shape and np.abs(moved - corners).max() < _GRID_TOLERANCE
+        return change if same else None
+
+    def image(self, volume: Array) -> nib.Nifti1Image:
+        """Return an array as an image on this grid, with a fresh header."""
+        image = nib.Nifti1Image(volume, self.affine)
+        image.set_sform(self.affine, self.sform_code)
+        image.set_qform(self.affine, self.qform_code)
+        image.header.set_xyzt_units("mm")
+        return image
+
+    def __str__(self) -> str:
+        origin = ", ".join(f"{value:g}" for value in self.affine[:3, 3].round(2))
+        size = "×".join(f"{value:.3g}" for value in self.voxel_mm)
+        return f"{'×'.join(map(str, self.shape))} voxels of {size} mm from ({origin})"
+
+
+def count_volumes(image: Image) -> int:
+    """Return how many 3-D volumes an opened image holds."""
+    return math.prod(image.shape[3:])
+
+
+def check_grid(image: Image, grid: Grid) -> Array:
+    """Return the reorientation that puts an opened image on the grid, or raise `InputError`."""
+    own = Grid.of(image)
+    change = grid.reorientation_from(own)
+    if change is None:
+        raise InputError(
+            f"{image.get_filename()} is on another grid ({own}) than the other images ({grid}). "
+            "Resample all images to one grid."
+        )
+    return change
+
+
+def read_volumes(image: Image, grid: Grid, dtype: type = np.float32) -> Array:
+    """Return an opened image as an (x, y, z, volumes) array in the orientation of the grid."""
+    change = check_grid(image, grid)
+    values = read_values(image, dtype).reshape(*Grid.of(image).shape, -1, order="F")
+    return orientations.apply_orientation(values, change)
+
+
+def read_on_grid(path: str | Path, grid: Grid) -> tuple[Array, bool]:
+    """Read a mask or label image onto a grid, by nearest neighbor if its own grid differs.
+
+    Returns
+    -------
+    volume : array of the grid's shape
+        0 where the image has NaN or does not reach.
+    resampled : bool
+    """
+    image = open_image(path)
+    own = Grid.of(image)
+    if count_volumes(image) != 1:
+        raise InputError(f"{path} holds {count_volumes(image)} volumes. Give a 3-D image.")
+    if grid.reorientation_from(own) is not None:
+        return np.nan_to_num(read_volumes(image, grid)[..., 0]), False
+    from scipy import ndimage
+
+    volume = np.nan_to_num(read_volumes(image, own)[..., 0])
+    to_own = np.linalg.solve(own.affine, grid.affine)
+    return ndimage.affine_transform(
+        volume, to_own, output_shape=grid.shape, order=0, mode="grid-constant"
+    ), True
+
+
+def read_mask(path: str | Path, grid: Grid) -> tuple[Array, bool]:
+    """Return a mask's non-zero voxels on a grid, and whether it had to be resampled."""
+    volume, resampled = read_on_grid(path, grid)
+    if not volume.any():
+        raise InputError(
+            f"The mask {path} has no voxels inside the images. Check that it is not empty and "
+            "that it is in the same space."
+        )
+    return volume != 0, resampled
+
+
+def background(volume: Array, *, stored_as_integers: bool) -> Array:
+    """Return the zeros that mean "no data". Rounded values are 0 by chance too, but only singly."""
+    zeros = volume == 0
+    if not stored_as_integers:
+        return zeros
+    from scipy import ndimage
+
+    return zeros & (ndimage.uniform_filter(zeros.astype(np.float32), 3) > 0.25)

@@ -1,0 +1,172 @@
+"""The one way to remove confounds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_codes, as_matrix, divide
+from nipype_power.methods.parallel import slices
+
+MIN_RESIDUAL_DF = 2
+_RANK_TOLERANCE = 1e-7
+_VALUES_PER_BLOCK = 2**16
+
+
+@dataclass(frozen=True)
+class Confounds:
+    """What is removed from brain and behavior: a mean for each site, and numeric columns.
+
+    Attributes
+    ----------
+    columns : (rows, columns) array
+        May be empty or collinear.
+    sites : (rows,) array of int
+        All 0 in a study with one site, which leaves the intercept.
+    """
+
+    columns: Array
+    sites: Array
+
+    @classmethod
+    def of(
+        cls, n_rows: int, columns: ArrayLike | None = None, sites: ArrayLike | None = None
+    ) -> Self:
+        """Check a caller's arrays, either of which may be absent."""
+        absent = columns is None or not np.size(columns)
+        matrix = np.empty((n_rows, 0))
+        if columns is not None and not absent:
+            matrix = as_matrix(columns, "confounds", n_rows=n_rows).astype(np.float64)
+        codes = as_codes(sites, "sites", n_rows=n_rows)
+        return cls(matrix, np.zeros(n_rows, dtype=int) if codes is None else codes)
+
+    def __getitem__(self, rows: Array) -> "Confounds":
+        return Confounds(self.columns[rows], self.sites[rows])
+
+    @cached_property
+    def _site_basis(self) -> Array:
+        members = self.sites[:, None] == np.unique(self.sites)
+        return members / np.sqrt(members.sum(axis=0))
+
+    @cached_property
+    def column_basis(self) -> Array:
+        """Orthonormal basis of the columns within sites: the part that a permutation moves."""
+        scaled, _ = _unit_residuals(self.columns, self._site_basis)
+        vectors, lengths, _ = np.linalg.svd(scaled, full_matrices=False)
+        return vectors[:, lengths > _RANK_TOLERANCE]
+
+    @cached_property
+    def basis(self) -> Array:
+        """Orthonormal basis of all that is removed, of shape (rows, rank)."""
+        return np.hstack([self._site_basis, self.column_basis])
+
+    @property
+    def rank(self) -> int:
+        """Degrees of freedom that the confounds use, the intercept included."""
+        return self.basis.shape[1]
+
+    def remove(self, values: Array) -> Array:
+        """Return the residuals of ``values``, of shape (rows, ...)."""
+        return values - np.tensordot(self.basis, np.tensordot(self.basis.T, values, 1), 1)
+
+    def remove_fitted_on(self, training: Array, values: Array) -> Array:
+        """Return the residuals of all rows of ``values`` from a fit to the ``training`` rows.
+
+        A site without training rows gets the overall training mean.
+        """
+        design = np.hstack([self._site_basis, self.columns])
+        design -= design[training].mean(axis=0)
+        design = divide(design, np.abs(design).max(axis=0)).astype(values.dtype)
+        centered = values - values[training].mean(axis=0)
+        solver = np.linalg.pinv(design[training], rcond=np.sqrt(np.finfo(values.dtype).eps) / 10)
+        return centered - design @ (solver @ centered[training])
+
+    def standardize(self, values: Array) -> tuple[Array, Array]:
+        """Return residuals scaled to length 1, and their lengths before scaling.
+
+        A column that is constant, or that the confounds explain, becomes zeros of length 0.
+
+        Parameters
+        ----------
+        values : (rows, columns) array
+
+        Returns
+        -------
+        unit : (rows, columns) array, in the precision of ``values``
+        lengths : (columns,) array
+        """
+        return _unit_residuals(values, self.basis)
+
+    def standardize_behavior(self, behavior: ArrayLike) -> tuple[Array, Array]:
+        """Standardize a caller's scores in double precision, refusing any that cannot be tested."""
+        n_rows = len(self.sites)
+        scores = as_matrix(behavior, "behavior", n_rows=n_rows).astype(np.float64)
+        needed = self.rank + 1 + MIN_RESIDUAL_DF
+        if n_rows < needed:
+            raise InputError(
+                f"{n_rows} participants are too few: this model needs at least {needed}. "
+                "Add participants or name fewer confounds."
+            )
+        unit, lengths = self.standardize(scores)
+        if not lengths.all():
+            raise InputError(
+                f"Behavior column {np.argmin(lengths)} is constant, or collinear with the "
+                "confounds. Choose another measure or other confounds."
+            )
+        return unit, lengths
+
+
+def _unit_residuals(values: Array, basis: Array) -> tuple[Array, Array]:
+    unit = np.empty(values.shape, dtype=values.dtype)
+    lengths = np.empty(values.shape[1])
+    basis = basis.astype(values.dtype)
+    rounding = max(100 * np.finfo(values.dtype).eps, _RANK_TOLERANCE)
+    for columns in slices(values.shape[1], max(256, _VALUES_PER_BLOCK // len(values))):
+        # Subtracting a row is exact for a constant and for a large mean; scaling avoids underflow.
+        block = values[:, columns] - values[0, columns]
+        scale = np.abs(block).max(axis=0)
+        block /= np.where(scale > 0, scale, 1)
+        block -= basis @ (basis.T @ block)
+        length = np.sqrt(np.einsum("ij,ij->j", block, block))
+        length[length < rounding * np.sqrt(len(values))] = 0
+        np.multiply(block, divide(np.ones_like(length), length), out=unit[:, columns])
+        lengths[columns] = length * scale.astype(np.float64)
+    return unit, lengths
+
+
+def subset_correlations(
+    brain: Array, behavior: Array, confounds: Confounds, subsets: Array
+) -> Array:
+    """Return the partial correlation maps of several subsets of rows, refitting the confounds.
+
+    Parameters
+    ----------
+    brain : (rows, features) array
+        From `Confounds.standardize`.
+    behavior : (rows, measures) array
+    confounds : Confounds
+    subsets : (subsets, rows) array of bool
+
+    Returns
+    -------
+    (subsets, measures, features) array
+    """
+    n_subsets, n_measures = len(subsets), behavior.shape[1]
+    weights = np.zeros((n_subsets, n_measures + confounds.rank, len(brain)), dtype=brain.dtype)
+    for weight, rows in zip(weights, subsets, strict=True):
+        kept = confounds[rows]
+        columns = np.hstack([kept.standardize(behavior[rows])[0], kept.basis])
+        weight[: columns.shape[1], rows] = columns.T
+    rounding = 100 * np.finfo(brain.dtype).eps
+    maps = np.empty((n_subsets, n_measures, brain.shape[1]), dtype=brain.dtype)
+    for features in slices(brain.shape[1]):
+        block = brain[:, features]
+        products = (weights.reshape(-1, len(brain)) @ block).reshape(*weights.shape[:2], -1)
+        variance = subsets.astype(brain.dtype) @ block**2
+        variance -= (products[:, n_measures:] ** 2).sum(axis=1)
+        variance[variance < rounding] = 0
+        maps[..., features] = divide(products[:, :n_measures], np.sqrt(variance)[:, None])
+    return maps

@@ -1,0 +1,74 @@
+"""Threads that never change a result.
+
+Threaded BLAS sums in an order that depends on the number of threads. So BLAS runs on one thread,
+and we spread blocks of a fixed size over a pool and combine their results in order.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+Progress = Callable[[float], None]
+"""Called with the share of the work that is done, from 0 to 1."""
+
+FEATURES_PER_TASK = 4096
+
+
+def no_progress(share: float) -> None:
+    """Ignore progress."""
+
+
+def stage(progress: Progress, start: float, stop: float) -> Progress:
+    """Return the callback for a step that covers ``start`` to ``stop`` of the whole work."""
+    return lambda share: progress(start + share * (stop - start))
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    # Finding the libraries takes milliseconds, and only an import can add one.
+    return ThreadpoolController()
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS and OpenMP to one thread. Works as a decorator too."""
+    with _thread_pools(len(sys.modules)).limit(limits=1):
+        yield
+
+
+def slices(length: int, size: int = FEATURES_PER_TASK) -> list[slice]:
+    """Cut ``range(length)`` into consecutive slices of at most ``size``.
+
+    >>> slices(5, 3)
+    [slice(0, 3, None), slice(3, 5, None)]
+    """
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def map_blocks(
+    function: Callable[[Block], Result], blocks: Iterable[Block], *, num_threads: int
+) -> Iterator[Result]:
+    """Yield ``function(block)`` for each block in order, computing only a few ahead."""
+    if num_threads == 1:
+        yield from map(function, blocks)
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(num_threads)
+    try:
+        for block in blocks:
+            pending.append(pool.submit(function, block))
+            if len(pending) > 2 * num_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

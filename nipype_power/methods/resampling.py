@@ -1,0 +1,192 @@
+"""The one source of permutations and bootstrap draws.
+
+Draws come in blocks, each seeded by its number, so that neither memory nor the result depends on
+how many are made at once. Resample ``j`` of an array ``a`` is ``a[block[j]]``.
+"""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_codes
+from nipype_power.methods.parallel import Progress, no_progress, slices
+
+DRAWS_PER_BLOCK = 250
+_MAX_REDRAWS = 100
+
+
+def generator(seed: int, purpose: str, *keys: int) -> np.random.Generator:
+    """Return the random stream for one purpose, independent of all other streams of the seed."""
+    return np.random.default_rng([zlib.crc32(purpose.encode()), *map(int, keys), seed])
+
+
+@dataclass(frozen=True)
+class Draws:
+    """A number of resamples, made block by block on demand."""
+
+    count: int
+    make_block: Callable[[int], Array]
+
+    @classmethod
+    def seeded(
+        cls, count: int, draw: Callable[[np.random.Generator], Array], *, seed: int, purpose: str
+    ) -> "Draws":
+        """Draw at random; ``draw`` returns `DRAWS_PER_BLOCK` resamples."""
+        return cls(count, lambda block: draw(generator(seed, purpose, block)))
+
+    @classmethod
+    def supplied(cls, indices: Array) -> "Draws":
+        """Use given resamples, of shape (resamples, rows)."""
+        return cls(len(indices), lambda block: indices[block * DRAWS_PER_BLOCK :])
+
+    def blocks(self, progress: Progress = no_progress) -> Iterator[Array]:
+        """Yield arrays of shape (at most `DRAWS_PER_BLOCK`, rows)."""
+        for number, part in enumerate(slices(self.count, DRAWS_PER_BLOCK)):
+            yield self.make_block(number)[: part.stop - part.start]
+            progress(part.stop / self.count)
+
+    def all(self) -> Array:
+        """Return every resample at once."""
+        return np.concatenate(list(self.blocks()))
+
+
+def group_rows(codes: Array) -> list[Array]:
+    """Return the rows of each distinct code, in the codes' order."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+
+
+def family_codes(families: ArrayLike | None, n_rows: int) -> Array:
+    """Return one family number a row; without families, everyone is a family of one."""
+    codes = as_codes(families, "families", n_rows=n_rows)
+    return np.arange(n_rows) if codes is None else codes
+
+
+def permutations(
+    n_rows: int,
+    count: int,
+    *,
+    seed: int,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    indices: ArrayLike | None = None,
+) -> Draws:
+    """Return permutations that keep rows in their site and families whole.
+
+    Families trade places with others of the same size and sites, and members within a family.
+    Given ``indices``, of shape (permutations, rows), are checked and used instead.
+    """
+    if indices is not None:
+        given = _check_indices(indices, "permutation_indices", n_rows)
+        if (np.sort(given, axis=1) != np.arange(n_rows)).any():
+            raise InputError("Each row of permutation_indices must hold every row number once.")
+        return Draws.supplied(given)
+    site_codes = as_codes(np.zeros(n_rows) if sites is None else sites, "sites", n_rows=n_rows)
+    assert site_codes is not None
+    alike = defaultdict(list)
+    for rows in group_rows(family_codes(families, n_rows)):
+        by_site = rows[np.argsort(site_codes[rows], kind="stable")]
+        alike[tuple(site_codes[by_site].tolist())].append(by_site)
+    if count and all(len(rows) == 1 and len(set(key)) == len(key) for key, rows in alike.items()):
+        raise InputError(
+            "No two participants can trade places, since no two share a site. "
+            "Check the site and family columns."
+        )
+
+    def draw(rng: np.random.Generator) -> Array:
+        block = np.empty((DRAWS_PER_BLOCK, n_rows), dtype=np.intp)
+        for member_sites, members in alike.items():
+            rows = np.array(members)
+            order = rng.permuted(np.tile(np.arange(len(rows)), (DRAWS_PER_BLOCK, 1)), axis=1)
+            moved = rows[order]
+            if len(member_sites) > 1:
+                within = np.argsort(rng.random(moved.shape) + member_sites, axis=2)
+                moved = np.take_along_axis(moved, within, axis=2)
+            block[:, rows] = moved
+        return block
+
+    return Draws.seeded(count, draw, seed=seed, purpose="permutations")
+
+
+def bootstraps(
+    n_rows: int,
+    count: int,
+    *,
+    seed: int,
+    families: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    varying: Array | None = None,
+    indices: ArrayLike | None = None,
+) -> Draws:
+    """Return bootstrap draws as counts: how often each row is drawn.
+
+    Whole families are drawn, within the stratum of their first row. A draw in which a column of
+    ``varying``, of shape (rows, columns), is constant is made again. Given ``indices``, of shape
+    (draws, rows), are checked and counted instead.
+    """
+    if indices is not None:
+        return Draws.supplied(_count(_check_indices(indices, "bootstrap_indices", n_rows)))
+    family = family_codes(families, n_rows)
+    first_rows = np.unique(family, return_index=True)[1]
+    stratum = as_codes(strata, "strata", n_rows=n_rows)
+    pools = [np.arange(len(first_rows))] if stratum is None else group_rows(stratum[first_rows])
+
+    def draw(rng: np.random.Generator, size: int = DRAWS_PER_BLOCK) -> Array:
+        drawn = np.hstack([rng.choice(pool, (size, len(pool))) for pool in pools])
+        return _count(drawn)[:, family]
+
+    sampler = draw if varying is None else partial(_draw_varying, draw, varying)
+    return Draws.seeded(count, sampler, seed=seed, purpose="bootstraps")
+
+
+def _draw_varying(draw: Callable[..., Array], varying: Array, rng: np.random.Generator) -> Array:
+    counts = draw(rng)
+    for _ in range(_MAX_REDRAWS):
+        weights = counts / counts.sum(axis=1, keepdims=True)
+        squares = weights @ varying**2
+        constant = (squares - (weights @ varying) ** 2 <= 1e-10 * squares).any(axis=1)
+        if not constant.any():
+            return counts
+        counts[constant] = draw(rng, constant.sum())
+    raise InputError("A measure varies in too few participants to bootstrap. Leave it out.")
+
+
+def _count(indices: Array) -> Array:
+    offsets = np.arange(len(indices))[:, None] * indices.shape[1]
+    return np.bincount((indices + offsets).ravel(), minlength=indices.size).reshape(indices.shape)
+
+
+def _check_indices(indices: ArrayLike, name: str, n_rows: int) -> Array:
+    given = np.asarray(indices)
+    if given.ndim != 2 or given.shape[1] != n_rows:
+        raise InputError(f"{name} must have shape (resamples, {n_rows}), not {given.shape}.")
+    if not np.isin(given, np.arange(n_rows)).all():
+        raise InputError(f"{name} must hold row numbers from 0 to {n_rows - 1}.")
+    return given.astype(np.intp)
+
+
+def permutation_p(observed: ArrayLike, null: Array) -> Array:
+    """Return (count + 1) / (permutations + 1) for each observed value; NaN for an empty null.
+
+    A null value that equals the observed one up to rounding counts against it.
+
+    >>> permutation_p([0.5, 3.0, 9.0], np.array([1.0, 2.0, 3.0])).tolist()
+    [1.0, 0.5, 0.25]
+    """
+    values = np.asarray(observed, dtype=np.float64)
+    if not len(null):
+        return np.full(values.shape, np.nan)
+    rounding = 1e-5 if null.dtype == np.float32 else 1e-11
+    below = np.searchsorted(np.sort(null), values * (1 - rounding * np.sign(values)))
+    return (len(null) - below + 1) / (len(null) + 1)
+
+
+def percentile_interval(draws: Array, confidence: float) -> Array:
+    """Return the central interval over the first axis, as an array of shape (2, ...)."""
+    return np.quantile(draws, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0, method="hazen")

@@ -1,0 +1,157 @@
+"""How alike statistic maps are, whole and after thresholding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_matrix
+from nipype_power.methods.max_statistic import directed
+from nipype_power.methods.parallel import single_threaded_blas
+from nipype_power.options import SimilarityOptions
+from nipype_power.options.base import Tail
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Agreement of thresholded maps. Features count as shared only where their signs are equal.
+
+    Attributes
+    ----------
+    shared : (maps, maps) array
+        Number of shared active features; the diagonal is each map's own number.
+    """
+
+    shared: Array
+
+    @classmethod
+    def of(cls, signs: Array) -> "Overlap":
+        """Count the overlap of the rows of ``signs``, from `active_signs`."""
+        signed = signs[:, signs.any(axis=0)].astype(np.float64)
+        active = np.abs(signed)
+        return cls((active @ active.T + signed @ signed.T) / 2)
+
+    @property
+    def n_active(self) -> Array:
+        """Number of active features of each map."""
+        return np.diag(self.shared)
+
+    @property
+    def dice(self) -> Array:
+        """Twice the overlap over the summed sizes; NaN for two empty maps."""
+        total = np.add.outer(self.n_active, self.n_active)
+        return 2 * self.shared / np.where(total > 0, total, np.nan)
+
+    @property
+    def jaccard(self) -> Array:
+        """Overlap over union; NaN for two empty maps."""
+        union = np.add.outer(self.n_active, self.n_active) - self.shared
+        return self.shared / np.where(union > 0, union, np.nan)
+
+
+@dataclass(frozen=True)
+class SimilarityResult:
+    """Similarity of all pairs of maps, as arrays of shape (maps, maps).
+
+    Correlations use the unthresholded maps, and are NaN for a constant map.
+    """
+
+    spearman: Array
+    pearson: Array
+    overlap: Overlap
+
+
+def ranks(maps: Array) -> Array:
+    """Rank each row from 0, giving ties their mean rank."""
+    ranked = np.empty(maps.shape, dtype=maps.dtype)
+    for row, values in zip(ranked, maps, strict=True):
+        order = np.argsort(values)
+        starts = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
+        row[order] = np.repeat((starts[:-1] + starts[1:] - 1) / 2, np.diff(starts))
+    return ranked
+
+
+def pearson(maps: Array) -> Array:
+    """Correlate all pairs of rows; NaN for a constant row."""
+    centered = maps - maps[:, :1].astype(np.float64)
+    centered -= centered.mean(axis=1, keepdims=True)
+    products = centered @ centered.T
+    lengths = np.sqrt(np.diag(products))
+    lengths = np.where(lengths > 0, lengths, np.nan)
+    return np.clip(products / np.outer(lengths, lengths), -1, 1)
+
+
+def active_signs(
+    maps: Array, *, threshold: float, tail: Tail, extent: float | None = None
+) -> Array:
+    """Return +1 or -1 where a feature is active and 0 elsewhere, in the shape of ``maps``.
+
+    With ``extent``, each map keeps that share of its features, the most extreme, in place of
+    those beyond ``threshold``. Features tied at the cut all stay; none of the wrong sign does.
+    """
+    strength = directed(maps, tail)
+    if extent is None:
+        active = strength > threshold
+    else:
+        kept = max(1, round(extent * maps.shape[1]))
+        active = (strength >= np.partition(strength, -kept, axis=1)[:, [-kept]]) & (strength > 0)
+    return (active & (maps > 0)).view(np.int8) - (active & (maps < 0)).view(np.int8)
+
+
+def count_agreeing(signs: Array) -> Array:
+    """Return, for each feature, the largest number of maps that are active with one sign."""
+    return np.maximum((signs > 0).sum(axis=0), (signs < 0).sum(axis=0))
+
+
+def _checked(maps: ArrayLike, options: SimilarityOptions) -> tuple[Array, Array]:
+    values = as_matrix(maps, "maps")
+    if min(values.shape) < 2:
+        raise InputError(
+            f"A comparison needs at least 2 maps of 2 features, not {len(values)} of "
+            f"{values.shape[1]}. Give more maps."
+        )
+    return values, active_signs(values, **options.as_dict())
+
+
+@single_threaded_blas()
+def map_similarity(
+    maps: ArrayLike,
+    *,
+    threshold: float = SimilarityOptions.threshold,
+    tail: Tail = SimilarityOptions.tail,
+    extent: float | None = SimilarityOptions.extent,
+) -> SimilarityResult:
+    """Compare all pairs of maps.
+
+    Parameters
+    ----------
+    maps : (maps, features) array
+    threshold, tail, extent
+        See `SimilarityOptions`.
+
+    Examples
+    --------
+    >>> float(map_similarity([[4, 5, 0], [4, 0, 1]]).overlap.jaccard[0, 1])
+    0.5
+    """
+    values, signs = _checked(maps, SimilarityOptions(threshold=threshold, tail=tail, extent=extent))
+    return SimilarityResult(pearson(ranks(values)), pearson(values), Overlap.of(signs))
+
+
+def penetration(
+    maps: ArrayLike,
+    *,
+    threshold: float = SimilarityOptions.threshold,
+    tail: Tail = SimilarityOptions.tail,
+    extent: float | None = SimilarityOptions.extent,
+) -> Array:
+    """Count, for each feature, the maps in which it is active with the same sign.
+
+    Takes the parameters of `map_similarity` and returns an array of shape (features,).
+
+    >>> penetration([[4, 5, 0], [4, -5, 1]]).tolist()
+    [2, 1, 0]
+    """
+    _, signs = _checked(maps, SimilarityOptions(threshold=threshold, tail=tail, extent=extent))
+    return count_agreeing(signs)

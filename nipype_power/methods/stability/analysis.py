@@ -1,0 +1,169 @@
+"""The stability curves of one effect, from subsamples to forecast."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_matrix
+from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.methods.resampling import family_codes
+from nipype_power.methods.stability.comparison import (
+    AGREEMENT,
+    MEASURES,
+    METHODS,
+    Comparisons,
+    compare_subsamples,
+)
+from nipype_power.methods.stability.effects import BehaviorEffect
+from nipype_power.methods.stability.forecast import Forecast, fit_forecast
+from nipype_power.methods.stability.intervals import (
+    Estimate,
+    correlation_estimate,
+    count_estimate,
+    share_estimate,
+)
+from nipype_power.methods.stability.subsamples import Subsamples, draw_subsamples
+from nipype_power.options import RunOptions, StabilityOptions
+
+
+@dataclass(frozen=True)
+class StabilityResult:
+    """Curves against the subsample size. Methods are "regression" and "pls".
+
+    Attributes
+    ----------
+    sizes, n_subsamples : (sizes,) arrays
+        The size of a subsample, and how many a partition holds.
+    curves : dict of dict of Estimate
+        ``curves[method][measure]``, with a value for each size.
+    significant : Estimate
+        Share of subsamples in which the LV is significant.
+    agreement : dict of (sizes,) arrays
+        Similarity of the two methods' maps of the same subsample.
+    penetration : dict of (sizes, features) arrays
+        For each method, how many of a partition's subsamples agree on a feature, on average.
+    forecasts : dict of Forecast
+        One a method.
+    t : (features,) array
+        The map of the whole sample.
+    """
+
+    sizes: Array
+    n_subsamples: Array
+    curves: dict[str, dict[str, Estimate]]
+    significant: Estimate
+    agreement: dict[str, Array]
+    penetration: dict[str, Array]
+    forecasts: dict[str, Forecast]
+    t: Array
+
+
+@single_threaded_blas()
+def summarize(
+    effect: BehaviorEffect, subsamples: Subsamples, comparisons: Comparisons
+) -> StabilityResult:
+    """Average the partitions into curves with intervals, and fit the forecasts."""
+    n_participants, n_features = effect.brain.shape
+    sizes = subsamples.sizes
+    partial_r, t = effect.whole_sample()
+    whole_map = np.arctanh(np.clip(partial_r.astype(np.float64), -0.999, 0.999))
+    means = comparisons.measures.mean(axis=0).transpose(1, 2, 0, 3)
+    curves, forecasts = {}, {}
+    for method, values in zip(METHODS, means, strict=True):
+        replicates = dict(zip(MEASURES, values, strict=True))
+        curves[method] = _with_intervals(replicates, n_features)
+        forecasts[method] = fit_forecast(
+            sizes, replicates["spearman"], replicates["pearson"], whole_map, n_participants
+        )
+    penetration = comparisons.penetration.transpose(1, 0, 2) / len(comparisons.measures)
+    return StabilityResult(
+        sizes=sizes,
+        n_subsamples=subsamples.membership[0].max(axis=1) + 1,
+        curves=curves,
+        significant=share_estimate(
+            comparisons.significant.mean(axis=0),
+            np.minimum(n_participants // sizes, (subsamples.membership.max(axis=2) + 1).sum(0)),
+        ),
+        agreement=dict(zip(AGREEMENT, comparisons.agreement.mean(axis=0).T, strict=True)),
+        penetration=dict(zip(METHODS, penetration, strict=True)),
+        forecasts=forecasts,
+        t=t,
+    )
+
+
+def _with_intervals(replicates: dict[str, Array], n_features: int) -> dict[str, Estimate]:
+    one = np.ones(1)
+    in_union = 1 / np.maximum(2 * replicates["n_active"][:, 0], 1)
+    counts = {
+        "overlap": (one, n_features),
+        "overlap_matched": (one, n_features),
+        "n_active": (one, n_features),
+        "jaccard": (np.minimum(in_union, 0.01), 1),
+        "jaccard_matched": (one / n_features, 1),
+    }
+    return {
+        name: count_estimate(values, unit=counts[name][0], most=counts[name][1])
+        if name in counts
+        else correlation_estimate(values)
+        for name, values in replicates.items()
+    }
+
+
+def stability(
+    brain: ArrayLike,
+    behavior: ArrayLike,
+    *,
+    confounds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    options: StabilityOptions | None = None,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+) -> StabilityResult:
+    """Measure how a brain-behavior map replicates between disjoint subsamples of each size.
+
+    Parameters
+    ----------
+    brain : (participants, features) array
+    behavior : (participants,) array
+    confounds : (participants, columns) array, optional
+        Fitted inside each subsample.
+    sites, families : (participants,) arrays of labels, optional
+        As in `behavior_pls`. A family is never split between subsamples.
+    strata : (participants,) array of labels, optional
+        Each subsample gets its share of every stratum.
+    options : StabilityOptions, optional
+    seed, num_threads
+        See `RunOptions`.
+    progress : callable, optional
+        Receives the share of the work that is done.
+
+    Returns
+    -------
+    StabilityResult
+    """
+    RunOptions(seed=seed, num_threads=num_threads)
+    options = options or StabilityOptions()
+    features = as_matrix(brain, "brain")
+    model = Confounds.of(len(features), confounds, sites)
+    measure, _ = model.standardize_behavior(behavior)
+    if measure.shape[1] != 1:
+        raise InputError(f"stability takes one measure, not {measure.shape[1]}. Call it for each.")
+    raw_measure = as_matrix(behavior, "behavior").astype(np.float64)
+    effect = BehaviorEffect(features, raw_measure, model, family_codes(families, len(features)))
+    subsamples = draw_subsamples(model, options, strata=strata, families=families, seed=seed)
+    comparisons = compare_subsamples(
+        effect,
+        subsamples,
+        range(options.n_partitions),
+        options,
+        seed=seed,
+        num_threads=num_threads,
+        progress=progress,
+    )
+    return summarize(effect, subsamples, comparisons)

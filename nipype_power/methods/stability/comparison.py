@@ -1,0 +1,155 @@
+"""Fit every subsample of a partition and compare their maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.parallel import Progress, map_blocks, no_progress, single_threaded_blas
+from nipype_power.methods.resampling import generator
+from nipype_power.methods.similarity import Overlap, active_signs, count_agreeing, pearson, ranks
+from nipype_power.methods.stability.effects import BehaviorEffect, SubsampleFit
+from nipype_power.methods.stability.subsamples import Subsamples
+from nipype_power.options.stability import ComparisonOptions
+
+METHODS = ("regression", "pls")
+MEASURES = (
+    "spearman",
+    "pearson",
+    "jaccard",
+    "overlap",
+    "n_active",
+    "jaccard_matched",
+    "overlap_matched",
+    "effect_in_sample",
+    "effect_held_out",
+)
+AGREEMENT = ("spearman", "jaccard", "jaccard_matched")
+
+
+@dataclass(frozen=True)
+class Comparisons:
+    """What some partitions gave, each value a mean over the subsamples or pairs of one size.
+
+    Attributes
+    ----------
+    measures : (partitions, sizes, methods, measures, replicates) array
+        In the order of `METHODS` and `MEASURES`.
+    significant : (partitions, sizes) array
+        Share of subsamples with a significant LV.
+    agreement : (partitions, sizes, 3) array
+        `AGREEMENT` of the two methods' maps of the same subsample.
+    penetration : (sizes, methods, features) array of int
+        Number of subsamples that agree on a feature, summed over the partitions.
+    """
+
+    measures: Array
+    significant: Array
+    agreement: Array
+    penetration: Array
+
+    @classmethod
+    def join(cls, parts: Sequence["Comparisons"]) -> "Comparisons":
+        """Put together blocks of partitions, given in order."""
+        return cls(
+            np.concatenate([part.measures for part in parts]),
+            np.concatenate([part.significant for part in parts]),
+            np.concatenate([part.agreement for part in parts]),
+            np.sum([part.penetration for part in parts], axis=0),
+        )
+
+
+@single_threaded_blas()
+def compare_subsamples(
+    effect: BehaviorEffect,
+    subsamples: Subsamples,
+    partitions: Sequence[int],
+    options: ComparisonOptions,
+    *,
+    seed: int,
+    num_threads: int = 1,
+    progress: Progress = no_progress,
+) -> Comparisons:
+    """Run both methods in every subsample of the given partitions, and compare all pairs."""
+    shape = (len(partitions), len(subsamples.sizes))
+    measures = np.empty((*shape, len(METHODS), len(MEASURES), len(subsamples.replicates)))
+    significant, agreement = np.empty(shape), np.empty((*shape, len(AGREEMENT)))
+    penetration = np.zeros((shape[1], len(METHODS), effect.brain.shape[1]), dtype=np.int32)
+
+    def compare(task: tuple[int, ...]) -> tuple[Array, float, Array, Array]:
+        partition, size_index = partitions[task[0]], task[1]
+        members = subsamples.rows(partition, size_index)
+        rng = generator(seed, "subsample fits", partition, subsamples.sizes[size_index])
+        fits = [
+            effect.fit(rows, subsamples.replicates, options, int(rng.integers(2**63)))
+            for rows in members
+        ]
+        return _compare_fits(effect, members, fits, subsamples.replicates, options)
+
+    tasks = list(np.ndindex(shape))
+    for done, result in enumerate(map_blocks(compare, tasks, num_threads=num_threads)):
+        task = tasks[done]
+        measures[task], significant[task], agreement[task], counts = result
+        penetration[task[1]] += counts
+        progress((done + 1) / len(tasks))
+    return Comparisons(measures, significant, agreement, penetration)
+
+
+def _compare_fits(
+    effect: BehaviorEffect,
+    members: list[Array],
+    fits: list[SubsampleFit],
+    replicates: Array,
+    options: ComparisonOptions,
+) -> tuple[Array, float, Array, Array]:
+    effects = np.stack([fit.effects for fit in fits], axis=1)
+    # [replicate, a, b]: the effect in subsample b of the pattern found in subsample a.
+    scored = np.stack([effect.score_effects(rows, replicates, effects) for rows in members], axis=2)
+    measures = np.empty((len(METHODS), len(MEASURES), len(replicates)))
+    whole_maps = []
+    for index, method in enumerate(METHODS):
+        statistics = np.stack([fit.statistics[method] for fit in fits], axis=1)
+        whole_maps.append(statistics[0])
+        for replicate, sizes in enumerate(effects):
+            found, strongest = _similarities(statistics[replicate], options)
+            transfer = scored[replicate]
+            if method == "regression":
+                weights = strongest.astype(sizes.dtype)
+                transfer = divide(weights @ sizes.T, np.abs(weights).sum(axis=1, keepdims=True))
+            found["effect_in_sample"] = np.diag(transfer).mean()
+            found["effect_held_out"] = _mean_of_pairs(transfer)
+            measures[index, :, replicate] = [found[name] for name in MEASURES]
+    between = [_similarities(np.stack(pair), options)[0] for pair in zip(*whole_maps, strict=True)]
+    counts = [
+        count_agreeing(active_signs(maps, threshold=options.threshold, tail=options.tail))
+        for maps in whole_maps
+    ]
+    return (
+        measures,
+        float(np.mean([fit.p_value <= options.alpha for fit in fits])),
+        np.mean([[found[name] for name in AGREEMENT] for found in between], axis=0),
+        np.array(counts),
+    )
+
+
+def _similarities(maps: Array, options: ComparisonOptions) -> tuple[dict[str, float], Array]:
+    """Return the mean similarities of all pairs, and the signs of the strongest features."""
+    threshold, tail = options.threshold, options.tail
+    strongest = active_signs(maps, threshold=threshold, tail=tail, extent=options.extent)
+    fixed = Overlap.of(active_signs(maps, threshold=threshold, tail=tail))
+    matched = Overlap.of(strongest)
+    return {
+        "spearman": _mean_of_pairs(pearson(ranks(maps))),
+        "pearson": _mean_of_pairs(pearson(maps)),
+        "jaccard": _mean_of_pairs(fixed.jaccard),
+        "overlap": _mean_of_pairs(fixed.shared),
+        "n_active": fixed.n_active.mean(),
+        "jaccard_matched": _mean_of_pairs(matched.jaccard),
+        "overlap_matched": _mean_of_pairs(matched.shared),
+    }, strongest
+
+
+def _mean_of_pairs(matrix: Array) -> float:
+    """Average off the diagonal. Two empty maps count as 0: nothing replicated."""
+    return float(np.nan_to_num(matrix[~np.eye(len(matrix), dtype=bool)]).mean())

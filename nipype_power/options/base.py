@@ -1,0 +1,132 @@
+"""How an option is declared, described and checked."""
+
+import dataclasses
+import math
+import numbers
+import typing
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal
+
+from nipype_power.errors import InputError
+
+Tail = Literal["both", "positive", "negative"]
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values that a number may take. ``exclusive`` leaves out both ends."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    exclusive: bool = False
+
+    def __contains__(self, value: Any) -> bool:
+        if self.exclusive:
+            return self.low < value < self.high
+        return self.low <= value <= self.high and math.isfinite(value)
+
+    def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"{'above' if self.exclusive else 'at least'} {self.low:g}"
+        return f"{'strictly ' if self.exclusive else ''}between {self.low:g} and {self.high:g}"
+
+
+PROPORTION = Range(0, 1, exclusive=True)
+POSITIVE = Range(0, exclusive=True)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One field of an options class, in the form that traits and flags are made from."""
+
+    name: str
+    kind: type
+    default: Any
+    help: str
+    range: Range | None
+    choices: tuple[str, ...]
+    many: bool
+    optional: bool
+
+    def check(self, value: Any) -> None:
+        """Raise `InputError` unless the option can take this value."""
+        if value is None and self.optional:
+            return
+        accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
+        for item in value if self.many else [value]:
+            if self.choices and item not in self.choices:
+                wanted = f"one of {', '.join(self.choices)}"
+            elif not isinstance(item, accepted):
+                wanted = f"of type {self.kind.__name__}"
+            elif self.range and item not in self.range:
+                wanted = str(self.range)
+            else:
+                continue
+            raise InputError(f"{self.name} must be {wanted}, not {item!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Base of all options classes.
+
+    A field is ``name: Annotated[type, "help", Range(...)] = default``. The type is ``bool``,
+    ``int``, ``float``, ``str`` or a ``Literal`` of strings, alone, as ``tuple[type, ...]`` or as
+    ``type | None``.
+    """
+
+    def __post_init__(self) -> None:
+        for option in describe(type(self)):
+            value = getattr(self, option.name)
+            option.check(value)
+            if option.many:
+                object.__setattr__(self, option.name, tuple(value))
+
+    def as_dict(self) -> dict[str, Any]:
+        """Return the options as keyword arguments."""
+        return dataclasses.asdict(self)
+
+
+def describe(options_class: type[Options]) -> tuple[Option, ...]:
+    """Return the options that a class declares, in order."""
+    return tuple(
+        _describe_field(field.name, field.default, field.type)
+        for field in dataclasses.fields(options_class)
+    )
+
+
+def _describe_field(name: str, default: Any, hint: Any) -> Option:
+    kind, help_text, *limits = typing.get_args(hint)
+    optional = typing.get_origin(kind) in (typing.Union, UnionType)
+    if optional:
+        (kind,) = set(typing.get_args(kind)) - {NoneType}
+    many = typing.get_origin(kind) is tuple
+    if many:
+        kind = typing.get_args(kind)[0]
+    choices = typing.get_args(kind)
+    return Option(
+        name=name,
+        kind=str if choices else kind,
+        default=default,
+        help=help_text,
+        range=limits[0] if limits else None,
+        choices=choices,
+        many=many,
+        optional=optional,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Options):
+    """What every node takes."""
+
+    seed: Annotated[int, "seed of all random draws", Range(0)] = 0
+    num_threads: Annotated[int, "threads to use; never changes a result", Range(1)] = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class PermutationOptions(Options):
+    """What every permutation test takes."""
+
+    n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 1000
+    alpha: Annotated[float, "significance level", PROPORTION] = 0.05

@@ -1,0 +1,27 @@
+"""Options for reading a study."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from nipype_power.options.base import Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadingOptions(Options):
+    """How images and the participants table are read and matched."""
+
+    missing_values: Annotated[
+        tuple[str, ...], "further codes for a missing value in the table, such as -9999"
+    ] = ()
+    keep_extreme_values: Annotated[
+        bool, "take values that look like missing-value codes, such as 999, as real"
+    ] = False
+    allow_missing_images: Annotated[
+        bool, "leave out, and list, participants who have scores but no image"
+    ] = False
+    match_by_order: Annotated[
+        bool, "the images carry no IDs and are in the order of the table's rows"
+    ] = False
+    keep_zeros: Annotated[
+        bool, "take exact zeros in a volume as values, not as background without data"
+    ] = False

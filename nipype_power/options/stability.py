@@ -1,0 +1,37 @@
+"""Options for the sample-size stability analysis."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from nipype_power.options.base import PROPORTION, Options, PermutationOptions, Range
+from nipype_power.options.similarity import ThresholdOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubsampleOptions(Options):
+    """Options of `DrawSubsamples`."""
+
+    sizes: Annotated[
+        tuple[int, ...], "subsample sizes; by default a ladder up to half the sample", Range(6)
+    ] = ()
+    n_partitions: Annotated[int, "how often the sample is divided anew", Range(1)] = 10
+    max_subsamples: Annotated[int, "most subsamples of one size in a partition", Range(2)] = 10
+    n_bins: Annotated[int, "quantile bins for a numeric stratifying column", Range(2)] = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class ComparisonOptions(ThresholdOptions, PermutationOptions):
+    """Options of `CompareSubsamples`."""
+
+    n_permutations: Annotated[int, "permutations in each subsample's PLS", Range(1)] = 1000
+    n_bootstraps: Annotated[int, "bootstrap draws in each subsample's PLS", Range(2)] = 1000
+    extent: Annotated[float, "share of features kept at matched extent", PROPORTION] = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class StabilityOptions(ComparisonOptions, SubsampleOptions):
+    """Options of `init_stability_wf` and `StabilitySummary`."""
+
+    target_similarity: Annotated[
+        float, "Spearman correlation between two maps for which n is forecast", PROPORTION
+    ] = 0.7

@@ -1,0 +1,28 @@
+"""Sources that methods paragraphs cite."""
+
+from collections.abc import Mapping
+
+from nipype_power import __version__
+
+SOFTWARE = f"Analyses ran in nipype-power {__version__} on Nipype (Gorgolewski et al., 2011)."
+
+_SHARED = {
+    "Benjamini & Hochberg, 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery "
+    "rate: a practical and powerful approach to multiple testing. J R Stat Soc B 57:289–300.",
+    "Freedman & Lane, 1983": "Freedman D, Lane D (1983). A nonstochastic interpretation of "
+    "reported significance levels. J Bus Econ Stat 1:292–298.",
+    "Gorgolewski et al., 2011": "Gorgolewski K et al. (2011). Nipype: a flexible, lightweight and "
+    "extensible neuroimaging data processing framework in Python. Front Neuroinform 5:13.",
+    "Grady et al., 2021": "Grady CL, Rieck JR, Nichol D, Rodrigue KM, Kennedy KM (2021). Influence "
+    "of sample size and analytic approach on stability and interpretation of brain-behavior "
+    "correlations in task-related fMRI data. Hum Brain Mapp 42:204–219.",
+    "McIntosh & Lobaugh, 2004": "McIntosh AR, Lobaugh NJ (2004). Partial least squares analysis of "
+    "neuroimaging data: applications and advances. NeuroImage 23:S250–S263.",
+    "Nichols & Holmes, 2002": "Nichols TE, Holmes AP (2002). Nonparametric permutation tests for "
+    "functional neuroimaging: a primer with examples. Hum Brain Mapp 15:1–25.",
+}
+
+
+def cited_in(text: str, own: Mapping[str, str] | None = None) -> list[str]:
+    """Return the references that a text cites, from the shared ones and a subject's ``own``."""
+    return sorted(full for short, full in {**_SHARED, **(own or {})}.items() if short in text)

@@ -1,0 +1,77 @@
+"""What every report on a study says about its participants, columns and mask."""
+
+import numpy as np
+
+from nipype_power.io.maps import MaskSummary
+from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.io.study import Study
+from nipype_power.reports.brain import Panel, map_figure
+from nipype_power.reports.content import Figure, Section, Table
+from nipype_power.reports.wording import count, listing, sentences
+
+
+def describe_sample(study: Study) -> str:
+    """Return the first sentence of a methods paragraph."""
+    left_out = f" ({len(study.left_out)} more were left out)" if study.left_out else ""
+    return (
+        f"We analyzed {count(study.space.n_features, study.space.unit)} in "
+        f"{count(len(study.participants), 'participant')}{left_out}."
+    )
+
+
+def controlling_for(study: Study) -> str:
+    """Return ", controlling for ..." or nothing."""
+    names = study.design.names("confounds") + study.design.names("site")
+    return f", controlling for {listing(names)}" if names else ""
+
+
+def describe_exchangeability(study: Study) -> str:
+    """Say how sites and families restricted the resampling, if they did."""
+    return sentences(
+        *(
+            f"Permutations stayed within each level of {name}."
+            for name in study.design.names("site")
+        ),
+        *(f"Resampling kept families ({name}) whole." for name in study.design.names("family")),
+    )
+
+
+def mask_blocks(space: Space, summary: MaskSummary) -> list[str | Figure | Table]:
+    """Say, and for a volume show, which features were analyzed."""
+    origin = {
+        "given": "They are those of the given mask",
+        "resampled": "They are those of the given mask, resampled to the images' grid",
+        "derived": "No mask was given, so they are all that have data",
+    }[summary.origin]
+    text = (
+        f"The analysis covers {count(space.n_features, space.unit)}. {origin}, less "
+        f"{summary.n_missing:,} that are missing in some maps and {summary.n_constant:,} that are "
+        "constant."
+    )
+    if not isinstance(space, VolumeSpace):
+        return [text]
+    panel = Panel("Analysis mask", np.ones(space.n_features))
+    caption = "The voxels that were analyzed. Check that they cover the brain and little else."
+    return [
+        text,
+        map_figure("mask", caption, space, [panel], label=None, colormap="Blues", limits=(0, 2.5)),
+    ]
+
+
+def study_section(study: Study) -> Section:
+    """Return the section on who and what was analyzed."""
+    left_out = f"{len(study.left_out):,} left out" if study.left_out else "nobody was left out"
+    blocks: list[str | Figure | Table] = [
+        f"{count(len(study.participants), 'participant')} entered the analysis; {left_out}."
+    ]
+    if study.left_out:
+        rows = list(study.left_out.items())
+        blocks.append(Table("Who was left out", ["Participant", "Reason"], rows, len(rows) > 12))
+    columns = [
+        (column.name, role, column.describe())
+        for role, columns in study.design.roles.items()
+        for column in columns
+    ]
+    if columns:
+        blocks.append(Table("How each column was read.", ["Column", "Role", "Read as"], columns))
+    return Section("Data", blocks + mask_blocks(study.space, study.mask_summary))

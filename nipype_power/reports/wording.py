@@ -1,0 +1,63 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+from collections.abc import Sequence
+
+from nipype_power.options.base import Tail
+
+SIDEDNESS: dict[Tail, str] = {
+    "both": "two-sided",
+    "positive": "one-sided, positive",
+    "negative": "one-sided, negative",
+}
+
+
+def count(number: float, noun: str) -> str:
+    """Count things.
+
+    >>> count(1, "voxel"), count(12000, "voxel")
+    ('1 voxel', '12,000 voxels')
+    """
+    return f"{number:,.0f} {noun}{'' if round(number) == 1 else 's'}"
+
+
+def decimal(value: float, digits: int = 2) -> str:
+    """Format a number with a true minus sign, and n/a for NaN."""
+    return f"{value:z,.{digits}f}".replace("-", "−") if math.isfinite(value) else "n/a"
+
+
+def interval(estimate: Sequence[float], digits: int = 2) -> str:
+    """Format an estimate with its interval, if it has one.
+
+    >>> interval([0.5, -0.1, 0.75])
+    '0.50 (−0.10 to 0.75)'
+    """
+    value, low, high = estimate
+    limits = f" ({decimal(low, digits)} to {decimal(high, digits)})" if math.isfinite(low) else ""
+    return decimal(value, digits) + limits
+
+
+def p_value(p: float) -> str:
+    """Format a p value to two significant digits or three decimals, whichever says more."""
+    return f"{p:.2g}" if p < 0.001 else decimal(p, 3)
+
+
+def listing(names: Sequence[str]) -> str:
+    """Join names as in a sentence.
+
+    >>> listing(["age", "sex", "site"])
+    'age, sex and site'
+    """
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def threshold_rule(threshold: float, tail: Tail) -> str:
+    """Say which values pass a threshold."""
+    return {"both": "beyond ±", "positive": "above ", "negative": "below −"}[
+        tail
+    ] + f"{threshold:g}"
+
+
+def sentences(*parts: str) -> str:
+    """Join the parts that are not empty."""
+    return " ".join(filter(None, parts))

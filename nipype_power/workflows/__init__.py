@@ -1,0 +1,8 @@
+"""Workflow builders. Each has an ``inputnode`` and an ``outputnode``, and only connects nodes."""
+
+from nipype_power.workflows.pls import init_pls_wf
+from nipype_power.workflows.regression import init_regression_wf
+from nipype_power.workflows.similarity import init_similarity_wf
+from nipype_power.workflows.stability import init_stability_wf
+
+__all__ = ["init_pls_wf", "init_regression_wf", "init_similarity_wf", "init_stability_wf"]

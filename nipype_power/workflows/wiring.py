@@ -1,0 +1,84 @@
+"""The pieces that all builders share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from nipype import IdentityInterface, MapNode, Merge, Node, Workflow
+
+from nipype_power.interfaces.specs import NodeInputSpec
+from nipype_power.options.base import Options, describe
+
+DEFAULT_MEM_GB = 1.0
+
+
+def make_node(
+    interface_class: type,
+    name: str,
+    options: Options | None = None,
+    *,
+    seed: int,
+    omp_nthreads: int = 1,
+    mem_gb: float = DEFAULT_MEM_GB,
+    iterfield: Sequence[str] = (),
+    **inputs: Any,
+) -> Node:
+    """Return a Node, or with ``iterfield`` a MapNode, set to those options that it has."""
+    interface = interface_class(seed=seed, num_threads=omp_nthreads, **inputs)
+    known = interface.inputs.copyable_trait_names()
+    chosen = options.as_dict() if options else {}
+    interface.inputs.trait_set(**{key: value for key, value in chosen.items() if key in known})
+    resources = {"name": name, "n_procs": omp_nthreads, "mem_gb": mem_gb}
+    if iterfield:
+        return MapNode(interface, iterfield=list(iterfield), **resources)
+    return Node(interface, **resources)
+
+
+def data_fields(node: Node, options_class: type[Options], *also_set: str) -> list[str]:
+    """Return a node's inputs that describe the data: all but the options and ``also_set``."""
+    settings = {option.name for option in describe(options_class)}
+    settings |= {*NodeInputSpec().copyable_trait_names(), *also_set}
+    return sorted(set(node.inputs.copyable_trait_names()) - settings)
+
+
+def same_names(fields: Iterable[str]) -> list[tuple[str, str]]:
+    """Return connections between fields of equal name."""
+    return [(field, field) for field in fields]
+
+
+def add_inputnode(workflow: Workflow, fields: Sequence[str], *nodes: Node) -> Node:
+    """Add the ``inputnode``, and connect each field to those of the nodes that have it."""
+    inputnode = Node(IdentityInterface(fields=list(fields)), name="inputnode")
+    for node in nodes:
+        known = node.inputs.copyable_trait_names()
+        workflow.connect([(inputnode, node, same_names(f for f in fields if f in known))])
+    return inputnode
+
+
+def add_outputnode(workflow: Workflow, *nodes: Node) -> Node:
+    """Add an ``outputnode`` with all outputs of the nodes, since Nipype deletes unconnected ones.
+
+    An output that several nodes have becomes one list.
+    """
+    sources = defaultdict(list)
+    for node in nodes:
+        for field in node.interface.output_spec().copyable_trait_names():
+            sources[field].append(node)
+    outputnode = Node(IdentityInterface(fields=sorted(sources)), name="outputnode")
+    for field, having in sources.items():
+        if len(having) == 1:
+            workflow.connect(having[0], field, outputnode, field)
+            continue
+        merge = Node(Merge(len(having)), name=f"merge_{field}", run_without_submitting=True)
+        for number, node in enumerate(having, 1):
+            workflow.connect(node, field, merge, f"in{number}")
+        workflow.connect(merge, "out", outputnode, field)
+    return outputnode
+
+
+def single_node_workflow(node: Node, options_class: type[Options], name: str) -> Workflow:
+    """Return a workflow that offers one node's data inputs and all its outputs."""
+    workflow = Workflow(name=name)
+    add_inputnode(workflow, data_fields(node, options_class), node)
+    add_outputnode(workflow, node)
+    return workflow
