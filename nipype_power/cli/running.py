@@ -32,9 +32,14 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         help="threads of one job (default: all under Linear, else 1)",
     )
     add("--mem", type=_gigabytes, metavar="SIZE", help="memory to use in all, such as 8G or 8000")
+    add_seed_argument(group)
+    add("--write-graph", action="store_true", help="also write the workflow's graph")
+
+
+def add_seed_argument(group: Any) -> None:
+    """Add ``--random-seed`` to a parser or group."""
     (seed,) = (option for option in describe(RunOptions) if option.name == "seed")
     add_option(group, seed, "--random-seed")
-    add("--write-graph", action="store_true", help="also write the workflow's graph")
 
 
 def _positive(text: str) -> int:

@@ -1,13 +1,17 @@
 """The flags that describe a study."""
 
 import argparse
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nipype_power.cli.flags import add_options, existing_file, options_from
+from nipype_power.cli.running import execute
 from nipype_power.options import ReadingOptions
 
+if TYPE_CHECKING:
+    from nipype import Workflow
 
-def add_study_arguments(parser: argparse.ArgumentParser) -> Any:
+
+def add_study_arguments(parser: argparse.ArgumentParser, *, behavior_required: bool = True) -> Any:
     """Add the flags for images, table and columns; return their group, for a command to extend."""
     group = parser.add_argument_group("data")
     images = group.add_mutually_exclusive_group(required=True)
@@ -25,7 +29,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> Any:
     group.add_argument(
         "--participants",
         dest="participants_file",
-        required=True,
+        required=behavior_required,
         type=existing_file,
         metavar="TABLE",
         help="TSV, CSV or xlsx with a row for each participant",
@@ -49,7 +53,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> Any:
             flag,
             nargs="+",
             action="extend",
-            required=flag == "--behavior",
+            required=behavior_required and flag == "--behavior",
             metavar=metavar,
             help=text,
         )
@@ -84,3 +88,8 @@ def study_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
             arguments.participants_file, arguments.image_column, arguments.id_column
         )
     return inputs
+
+
+def execute_on_study(workflow: "Workflow", arguments: argparse.Namespace) -> None:
+    """Run a workflow on the study that the flags describe."""
+    execute(workflow, study_inputs(arguments), arguments)

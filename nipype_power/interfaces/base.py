@@ -36,6 +36,10 @@ class Step(SimpleInterface):
         """Threads that this node may use."""
         return self.inputs.options(RunOptions).num_threads
 
+    def working_gb(self) -> float:
+        """Estimate, from headers alone, the work's peak memory beyond that of Python itself."""
+        return 0.0
+
     def run_arguments(self, *, part: int = 0, of: int = 1) -> dict[str, Any]:
         """Return ``seed``, ``num_threads`` and ``progress`` for one of this node's method calls."""
         progress = stage(self.show_progress, part / of, (part + 1) / of)

@@ -9,7 +9,7 @@ from xml.parsers.expat import ExpatError
 
 import nibabel as nib
 import numpy as np
-from isal import igzip, isal_zlib
+from isal import igzip, igzip_lib
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError, ImageDataError
 
@@ -24,12 +24,12 @@ _PAIRS = {
     ".HEAD": (".BRIK",),
     ".BRIK": (".HEAD",),
 }
-_READ_ERRORS: tuple[type[Exception], ...] = (
+_READ_ERRORS: tuple[Any, ...] = (
     OSError,
     EOFError,
     ValueError,
     zlib.error,
-    isal_zlib.error,
+    igzip_lib.IsalError,
     ExpatError,
     ImageFileError,
     HeaderDataError,

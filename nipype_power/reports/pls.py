@@ -55,7 +55,8 @@ def _answer(study: Study, result: BehaviorPLSResult, options: BehaviorPLSOptions
         "In participants who were held out of the fit, brain and behavior scores correlate at "
         f"r = {decimal(result.held_out_r[0])}."
     )
-    passing = count((result.p_fwe[:, 0] <= options.alpha).sum(), study.space.unit)
+    n_passing = (result.p_fwe[:, 0] <= options.alpha).sum()
+    passing = count(n_passing, study.space.unit) if n_passing else f"no single {study.space.unit}"
     return [
         first,
         sentences(

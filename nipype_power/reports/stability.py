@@ -42,8 +42,14 @@ def stability_report(
         answer=[text for name, found in results.items() for text in _answer(name, found, options)],
         key_numbers=[
             (f"{len(study.participants):,}", "participants"),
-            (decimal(curves["spearman"].value[-1]), f"similarity of two maps at n = {largest}"),
-            (decimal(curves["jaccard"].value[-1]), f"their overlap (Jaccard) at n = {largest}"),
+            (
+                decimal(curves["spearman"].value[-1]),
+                f"similarity of two maps at n\u00a0=\u00a0{largest}",
+            ),
+            (
+                decimal(curves["jaccard"].value[-1]),
+                f"their overlap (Jaccard) at n\u00a0=\u00a0{largest}",
+            ),
             (
                 _rounded(needed) if math.isfinite(needed) else "No forecast",
                 f"participants for a similarity of {options.target_similarity:g}",

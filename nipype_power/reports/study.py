@@ -43,10 +43,11 @@ def mask_blocks(space: Space, summary: MaskSummary) -> list[str | Figure | Table
         "resampled": "They are those of the given mask, resampled to the images' grid",
         "derived": "No mask was given, so they are all that have data",
     }[summary.origin]
+    dropped = {"missing in some maps": summary.n_missing, "constant": summary.n_constant}
+    less = listing([f"{number:,} {why}" for why, number in dropped.items() if number])
     text = (
-        f"The analysis covers {count(space.n_features, space.unit)}. {origin}, less "
-        f"{summary.n_missing:,} that are missing in some maps and {summary.n_constant:,} that are "
-        "constant."
+        f"The analysis covers {count(space.n_features, space.unit)}. "
+        f"{origin}{', less ' if less else ''}{less}."
     )
     if not isinstance(space, VolumeSpace):
         return [text]

@@ -3,8 +3,8 @@
 import argparse
 
 from nipype_power.cli.flags import add_options, options_from
-from nipype_power.cli.running import add_run_arguments, builder_arguments, execute
-from nipype_power.cli.study import add_indices_argument, add_study_arguments, study_inputs
+from nipype_power.cli.running import add_run_arguments, builder_arguments
+from nipype_power.cli.study import add_indices_argument, add_study_arguments, execute_on_study
 from nipype_power.options import BehaviorPLSOptions
 
 
@@ -23,4 +23,4 @@ def run(arguments: argparse.Namespace) -> None:
 
     options = options_from(arguments, BehaviorPLSOptions)
     workflow = init_pls_wf(options=options, **builder_arguments(arguments))
-    execute(workflow, study_inputs(arguments), arguments)
+    execute_on_study(workflow, arguments)

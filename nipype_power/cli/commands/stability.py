@@ -3,8 +3,8 @@
 import argparse
 
 from nipype_power.cli.flags import add_options, options_from
-from nipype_power.cli.running import add_run_arguments, builder_arguments, count_blocks, execute
-from nipype_power.cli.study import add_study_arguments, study_inputs
+from nipype_power.cli.running import add_run_arguments, builder_arguments, count_blocks
+from nipype_power.cli.study import add_study_arguments, execute_on_study
 from nipype_power.options import StabilityOptions
 
 
@@ -26,4 +26,4 @@ def run(arguments: argparse.Namespace) -> None:
     workflow = init_stability_wf(
         options=options, n_blocks=count_blocks(arguments), **builder_arguments(arguments)
     )
-    execute(workflow, study_inputs(arguments), arguments)
+    execute_on_study(workflow, arguments)

@@ -1,0 +1,74 @@
+"""What holds for every interface."""
+
+import importlib
+import os
+import pickle
+import pkgutil
+import shutil
+
+import pytest
+from nipype import Node
+
+from nipype_power import interfaces
+from nipype_power.interfaces import BrainBehaviorRegression
+from nipype_power.interfaces.base import Step
+
+MODULES = [
+    importlib.import_module(found.name)
+    for found in pkgutil.walk_packages(interfaces.__path__, "nipype_power.interfaces.")
+]
+NODES = {
+    name
+    for module in MODULES
+    for name, item in vars(module).items()
+    if isinstance(item, type) and issubclass(item, Step) and item.output_spec and name[0] != "_"
+}
+
+
+@pytest.mark.parametrize("name", sorted(NODES))
+def test_is_documented_versioned_and_picklable(name):
+    interface = getattr(interfaces, name)()
+    for spec in (interface.inputs, interface.output_spec()):
+        assert all(trait.desc for _, trait in spec.items())
+    assert interface.__doc__.splitlines()[0] in interface.help(returnhelp=True)
+    before = interface.inputs.get_hashval()[1]
+    assert pickle.loads(pickle.dumps(interface)).inputs.get_hashval()[1] == before
+    interface.inputs.num_threads = 4
+    assert interface.inputs.get_hashval()[1] == before
+    interface.inputs.package_version = "next"
+    assert interface.inputs.get_hashval()[1] != before
+
+
+def overwrite_in_disguise(path, content):
+    """Change a file, keeping its modification time."""
+    before = path.stat()
+    path.write_bytes(content)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_cache_is_reused_until_an_input_changes(study, tmp_path):
+    data = shutil.copytree(study.mask_file.parent, tmp_path / "data")
+    images, table = sorted(data.glob("sub-*")), data / "participants.tsv"
+    inputs = {"in_files": images, "participants_file": table, "behavior": "memory"}
+    first = Node(BrainBehaviorRegression(**inputs), name="node", base_dir=tmp_path)
+    first.run()
+
+    def is_cached(**changes):
+        interface = BrainBehaviorRegression(**inputs | changes)
+        node = Node(interface, name="node", base_dir=tmp_path)
+        node.config = first.config
+        return node.is_cached()[1]
+
+    images[0].touch()
+    assert is_cached(num_threads=2)
+    renamed = shutil.copy2(images[0], data / "sub-999_con.nii.gz")
+    assert not is_cached(in_files=[renamed, *images[1:]])
+    assert not is_cached(participant_ids=[str(number) for number in range(40, 0, -1)])
+    assert not is_cached(alpha=0.05 + 1e-12)
+    assert not is_cached(package_version="next")
+    for path in (images[0], table):
+        content = path.read_bytes()
+        overwrite_in_disguise(path, content[::-1])
+        assert not is_cached()
+        overwrite_in_disguise(path, content)
+        assert is_cached()

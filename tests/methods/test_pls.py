@@ -1,0 +1,143 @@
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from nipype_power.methods.folds import make_folds
+from nipype_power.methods.pls import behavior_pls
+from nipype_power.methods.resampling import permutations
+from tests.checks import assert_rejects_at_alpha, correlated_noise
+
+REFERENCE = Path(__file__).parent / "reference" / "pls"
+
+
+def residuals(values, design, fitted_on=slice(None)):
+    return values - design @ np.linalg.lstsq(design[fitted_on], values[fitted_on])[0]
+
+
+def correlations(behavior, brain):
+    return stats.zscore(behavior).T @ stats.zscore(brain) / len(brain)
+
+
+@pytest.mark.parametrize("name", ["behaviour_1measure", "behaviour_4measures"])
+def test_matches_the_toolbox(name):
+    known = np.load(REFERENCE / f"{name}.npz")
+    result = behavior_pls(
+        known["X"], known["Y"], bootstrap_indices=known["boot_idx"], confidence=0.9
+    )
+    sign = np.sign(np.sum(result.behavior_saliences * known["design_saliences"], axis=0))
+    low, high = np.sort(result.correlation_intervals * sign, axis=0)
+    ours = {
+        "singular_values": result.singular_values,
+        "brain_saliences": result.brain_saliences * sign,
+        "design_saliences": result.behavior_saliences * sign,
+        "brain_scores": result.brain_scores * sign,
+        "design_scores": result.behavior_scores * sign,
+        "bsr": result.bootstrap_ratios * sign,
+        "lv_corr": result.correlations * sign,
+        "corr_lo": low,
+        "corr_hi": high,
+    }
+    for key, values in ours.items():
+        assert_allclose(values, known[key], rtol=0, atol=1e-8, err_msg=key)
+
+
+def test_permutations_refit_confounds_and_saliences(rng):
+    brain, behavior, confounds = (rng.normal(size=(20, k)) for k in (15, 3, 2))
+    result = behavior_pls(brain, behavior, confounds=confounds, n_permutations=50, n_bootstraps=0)
+    design = np.column_stack([np.ones(20), confounds])
+    values, maxima = [], []
+    for order in permutations(20, 50, seed=0).all():
+        shuffled = residuals(residuals(behavior, design)[order], design)
+        _, singular, saliences = np.linalg.svd(correlations(shuffled, residuals(brain, design)))
+        values.append(singular[0])
+        maxima.append(np.abs(singular[0] * saliences[0]).max())
+    observed = np.abs(result.brain_saliences[:, 0]) * result.singular_values[0]
+    assert result.p_values[0] == (1 + np.sum(values >= result.singular_values[0])) / 51
+    assert_allclose(result.p_fwe[:, 0], [(1 + np.sum(maxima >= w)) / 51 for w in observed])
+
+
+def test_held_out_scores_use_training_rows_only(rng):
+    brain, score, confounds = (rng.normal(3, 2, (24, k)) for k in (15, 1, 2))
+    result = behavior_pls(brain, score, confounds=confounds, n_folds=4, n_bootstraps=0)
+    design, folds = np.column_stack([np.ones(24), confounds]), make_folds(24, 4, seed=0)
+    for train in np.arange(4)[:, None] != folds:
+        x, y = residuals(brain, design, train), residuals(score, design, train)
+        pattern = correlations(y[train], x[train]).T
+        expected = x[~train] @ pattern / np.linalg.norm(pattern)
+        assert_allclose(result.held_out_brain_scores[~train], expected)
+        assert_allclose(result.held_out_behavior_scores[~train], y[~train] / y[train].std())
+
+
+@pytest.mark.parametrize(
+    ("n", "n_measures", "n_confounds", "by_site"),
+    [
+        (40, 1, 0, False),
+        (40, 4, 0, False),
+        (40, 10, 0, False),
+        (20, 1, 2, False),
+        (40, 4, 10, False),
+        (80, 1, 0, True),
+    ],
+)
+def test_holds_under_the_null(rng, n, n_measures, n_confounds, by_site):
+    results = []
+    for seed in range(400):
+        confounds, sites = rng.normal(size=(n, n_confounds)), np.arange(n) < n // 4
+        spread = (1 + 0.5 * sites * by_site)[:, None]
+        shared = confounds.sum(axis=1, keepdims=True)
+        results.append(
+            behavior_pls(
+                correlated_noise(rng, n, 60) * spread + shared,
+                rng.normal(size=(n, n_measures)) * spread + shared,
+                confounds=confounds,
+                sites=sites if by_site else None,
+                n_permutations=59,
+                n_bootstraps=0,
+                n_folds=3,
+                seed=seed,
+            )
+        )
+    assert_rejects_at_alpha([result.p_values[0] for result in results])
+    assert_rejects_at_alpha([result.p_fwe[:, 0].min() for result in results])
+    held_out = [result.held_out_r[0] for result in results]
+    assert np.mean(held_out) < 3 * stats.sem(held_out)
+    assert np.mean([result.in_sample_r[0] for result in results]) > 0.2
+
+
+def test_signs_follow_the_rule_and_rank_limits_the_lvs(rng):
+    brain, two = rng.normal(size=(30, 20)), rng.normal(size=(30, 2))
+    result = behavior_pls(brain, np.column_stack([two, two.sum(axis=1)]), n_bootstraps=20)
+    assert result.behavior_saliences.shape == (3, 2)
+    assert_array_equal(result.behavior_saliences.max(0), np.abs(result.behavior_saliences).max(0))
+
+
+def test_threads_change_nothing_and_precision_little(rng):
+    brain, behavior = rng.normal(100, 1, (25, 9000)), rng.normal(size=(25, 2))
+    settings = {"n_permutations": 30, "n_bootstraps": 260}
+    one, three = (
+        behavior_pls(np.float32(brain), behavior, num_threads=n, **settings) for n in (1, 3)
+    )
+    for name, values in vars(one).items():
+        assert_array_equal(values, getattr(three, name), err_msg=name)
+    double = behavior_pls(brain, behavior, **settings)
+    assert_allclose(one.bootstrap_ratios, double.bootstrap_ratios, atol=5e-3)
+
+
+def test_feature_that_varies_in_one_person_stays_finite(rng):
+    brain = np.float32(np.column_stack([np.eye(12)[0], rng.random(12)]))
+    assert np.abs(behavior_pls(brain, np.eye(12)[3] + np.eye(12)[4]).bootstrap_ratios).max() < 10
+
+
+def test_memory_does_not_grow_with_the_resamples(rng):
+    brain, score = rng.standard_normal((30, 3000), dtype=np.float32), rng.random(30)
+    peaks = []
+    for count in (250, 500, 5000):
+        tracemalloc.start()
+        behavior_pls(brain, score, n_permutations=count, n_bootstraps=count)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.2 * peaks[1]

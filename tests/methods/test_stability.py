@@ -1,0 +1,146 @@
+import math
+from itertools import permutations as ordered_pairs
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from nipype_power.errors import InputError
+from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.regression import regress
+from nipype_power.methods.stability import draw_subsamples, stability
+from nipype_power.options import StabilityOptions
+from tests.checks import correlated_noise
+
+QUICK = {"n_permutations": 40, "n_bootstraps": 60}
+
+
+def sample(rng, n, true_r):
+    score, noise = rng.normal(size=n), rng.normal(size=(n, len(true_r)))
+    return np.outer(score, true_r) + noise * np.sqrt(1 - true_r**2), score
+
+
+def test_curves_are_those_of_separate_regressions(rng):
+    brain, score = sample(rng, 60, rng.normal(0, 0.25, 200).clip(-0.9, 0.9))
+    confounds = rng.normal(size=(60, 2))
+    options = StabilityOptions(sizes=(20,), n_partitions=1, threshold=2, extent=0.1, **QUICK)
+    result = stability(brain, score, confounds=confounds, options=options)
+    members = draw_subsamples(Confounds.of(60, confounds), options, seed=0).rows(0, 0)
+    fits = [regress(brain[i], score[i], confounds=confounds[i], n_permutations=0) for i in members]
+    expected = []
+    for first, second in ordered_pairs(fits, 2):
+        shared = np.sum((abs(first.t) > 2) & (abs(second.t) > 2) & (first.t * second.t > 0))
+        top = np.argsort(-abs(first.t))[:20]
+        expected.append(
+            {
+                "spearman": stats.spearmanr(first.t, second.t).statistic,
+                "overlap": shared,
+                "jaccard": shared / (np.sum(abs(first.t) > 2) + np.sum(abs(second.t) > 2) - shared),
+                "effect_in_sample": abs(first.partial_r[top]).mean(),
+                "effect_held_out": np.mean(np.sign(first.t[top]) * second.partial_r[top]),
+            }
+        )
+    for name, value in pd.DataFrame(expected).mean().items():
+        assert_allclose(result.curves["regression"][name].value, value, err_msg=name)
+    signed = [np.sum([side * fit.t > 2 for fit in fits], axis=0) for side in (1, -1)]
+    assert_allclose(result.penetration["regression"][0], np.max(signed, axis=0))
+    assert_allclose(result.t, regress(brain, score, confounds=confounds, n_permutations=0).t)
+
+
+def test_subsamples_are_stratified_and_keep_families():
+    options = StabilityOptions(sizes=(12, 30), n_partitions=3)
+    strata, families = np.arange(99) % 3, np.minimum(np.arange(99), np.arange(99) // 3 * 3 + 1)
+    balanced = draw_subsamples(Confounds.of(99), options, strata=strata, seed=0)
+    related = draw_subsamples(Confounds.of(99), options, families=families, seed=0)
+    for partition, index in np.ndindex(3, 2):
+        size = options.sizes[index]
+        assert len(balanced.rows(partition, index)) == 99 // size
+        for rows in balanced.rows(partition, index):
+            assert len(rows) == size
+            assert np.abs(np.bincount(strata[rows]) - size / 3).max() <= 1
+        for rows in related.rows(partition, index):
+            assert np.isin(families, families[rows]).sum() == len(rows) == size
+    assert (balanced.membership[0] != balanced.membership[1]).any()
+
+
+def test_confounded_score_does_not_replicate_once_the_confound_is_named(rng):
+    brain, age = sample(rng, 80, rng.uniform(-0.7, 0.7, 300))
+    score, options = (
+        age + rng.normal(size=80),
+        StabilityOptions(sizes=(40,), n_partitions=3, **QUICK),
+    )
+    assert stability(brain, score, options=options).forecasts["regression"].detected
+    forecast = stability(brain, score, confounds=age, options=options).forecasts["regression"]
+    assert not forecast.detected
+    assert math.isinf(forecast.size_for(0.7)[0])
+
+
+def test_rare_score_leaves_the_curves_finite(rng):
+    options = StabilityOptions(sizes=(8,), n_partitions=2, **QUICK)
+    result = stability(rng.normal(size=(32, 50)), np.arange(32) < 2, options=options)
+    assert np.isfinite([list(curves.values()) for curves in result.curves.values()]).all()
+
+
+@pytest.mark.parametrize(("n", "sizes", "message"), [(10, (), "too few"), (30, (16,), "up to 15")])
+def test_sample_too_small(rng, n, sizes, message):
+    with pytest.raises(InputError, match=message):
+        stability(rng.random((n, 5)), rng.random(n), options=StabilityOptions(sizes=sizes))
+
+
+SIMULATED = StabilityOptions(sizes=(20, 50), n_partitions=3, max_subsamples=3, **QUICK)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layout", ["dense", "sparse"])
+def test_intervals_cover_the_truth(rng, layout):
+    true_r = rng.normal(0, 0.15, 400) if layout == "dense" else 0.35 * (np.arange(400) < 80)
+    results = [stability(*sample(rng, 100, true_r), options=SIMULATED, seed=i) for i in range(100)]
+    for method, curves in results[0].curves.items():
+        for name in curves:
+            value, low, high = np.stack([result.curves[method][name] for result in results], axis=1)
+            truth = value.mean(axis=0)
+            assert np.mean((low <= truth) & (truth <= high)) >= 0.9, (method, name)
+    for n in (100, 400):
+        maps = [regress(*sample(rng, n, true_r), n_permutations=0).t for _ in range(100)]
+        truth = stats.spearmanr(maps, axis=1).statistic[np.triu_indices(100, 1)].mean()
+        _, low, high = np.stack([r.forecasts["regression"].similarity_at([n]) for r in results], 1)
+        assert np.mean((low <= truth) & (truth <= high)) >= 0.9
+
+
+@pytest.mark.slow
+def test_noise_gets_no_forecast(rng):
+    studies = ((correlated_noise(rng, 100, 200), rng.normal(size=100)) for _ in range(120))
+    results = [stability(*study, options=SIMULATED) for study in studies]
+    assert np.mean([result.forecasts["regression"].detected for result in results]) <= 0.05
+    held_out = [result.curves["pls"]["effect_held_out"].value[0] for result in results]
+    assert abs(np.mean(held_out)) < 3 * stats.sem(held_out)
+
+
+@pytest.mark.slow
+def test_abide_curve_and_forecast(real_data, rng):
+    people = pd.read_csv(real_data / "abide_ho/participants.tsv", sep="\t")
+    files = (
+        real_data / f"abide_ho/timeseries/{i}_timeseries.tsv.gz" for i in people.participant_id
+    )
+    series = [np.loadtxt(path, skiprows=1) for path in files]
+    usable = np.all([np.ptp(frames, axis=0) > 0 for frames in series], axis=0)
+    upper = np.triu_indices(usable.sum(), 1)
+    edges = np.float32([np.arctanh(np.corrcoef(frames[:, usable].T)[upper]) for frames in series])
+    age = people.age.to_numpy()
+    assert edges.shape == (871, 5050)
+
+    options = StabilityOptions(sizes=(40, 435), n_permutations=1, n_bootstraps=2)
+    for sites, expected in ((None, [0.20, 0.72]), (people.site, [0.06, 0.48])):
+        curve = stability(edges, age, sites=sites, options=options).curves["regression"]["spearman"]
+        assert_allclose(curve.value, expected, atol=0.04)
+
+    options = StabilityOptions(
+        sizes=(25, 50, 100), n_permutations=1, n_bootstraps=2, max_subsamples=4
+    )
+    pilots = (rng.choice(871, 200, replace=False) for _ in range(12))
+    forecasts = [
+        stability(edges[i], age[i], options=options).forecasts["regression"] for i in pilots
+    ]
+    assert np.mean([abs(f.similarity_at([435]).value - 0.72) for f in forecasts]) <= 0.07
