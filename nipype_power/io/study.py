@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.errors import InputError, name_some
 from nipype_power.io.columns import MISSING
-from nipype_power.io.design import ColumnNames, Design, read_design
-from nipype_power.io.maps import MapRef, MaskSummary, list_maps, read_maps
-from nipype_power.io.names import id_key, id_order, refuse_repeats
+from nipype_power.io.design import ColumnNames, Design
+from nipype_power.io.maps import MaskSummary, list_maps, read_maps
+from nipype_power.io.matching import match_participants
 from nipype_power.io.spaces import Space
 from nipype_power.io.tables import read_table
 from nipype_power.methods.arrays import Array
@@ -85,88 +84,26 @@ def read_study(
     participants_file : path
     names : ColumnNames
     mask_file : path, optional
-    participant_ids : sequence of str, optional
-        One for each map, in order; by default they come from the files.
-    id_column : str, optional
-        The table's column of IDs; by default ``participant_id`` or a common variant.
-    exclude : sequence of str
-        Participants to leave out.
-    options : ReadingOptions, optional
+    participant_ids, id_column, exclude, options
+        See `match_participants`.
     num_threads : int
     """
     options = options or ReadingOptions()
-    table = read_table(participants_file)
-    row_ids = table.participant_ids(id_column)
-    design = read_design(table, names, options)
-    refs = list_maps(in_files)
-    map_ids = _identify(refs, participant_ids or (row_ids if options.match_by_order else None))
-
-    key = id_key(row_ids, map_ids)
-    row_keys, map_keys = [key(name) for name in row_ids], [key(name) for name in map_ids]
-    table.refuse_repeated(row_keys, row_ids)
-    refuse_repeats(
-        map_keys,
-        lambda first, second: (
-            f"{map_ids[first]} has two images: {refs[first]} and {refs[second]}. "
-            "Give one image for each participant."
-        ),
+    match = match_participants(
+        list_maps(in_files),
+        participants_file,
+        names,
+        participant_ids=participant_ids,
+        id_column=id_column,
+        exclude=exclude,
+        options=options,
     )
-    ref_of, row_of = dict(zip(map_keys, refs, strict=True)), {k: i for i, k in enumerate(row_keys)}
-    name_of = dict(zip(map_keys + row_keys, map_ids + row_ids, strict=True))
-    if unknown := [name for name in exclude if key(name) not in name_of]:
-        raise InputError(f"Cannot exclude {name_some(unknown)}: no such participant. Check the ID.")
-    if not ref_of.keys() & row_of.keys():
-        raise InputError(
-            f"No image ID ({name_some(map_ids, 3)}) is in {table.name} ({name_some(row_ids, 3)}). "
-            "Make the IDs agree, or pass --participant-ids."
-        )
-
-    excluded = set(map(key, exclude))
-    analyzed, left_out, imageless = [], {}, []
-    for person in sorted(name_of, key=id_order):
-        if person in excluded:
-            left_out[name_of[person]] = "excluded on request"
-        elif person not in row_of:
-            left_out[name_of[person]] = f"no row in {table.name}"
-        elif missing := design.missing_in(row_of[person]):
-            left_out[name_of[person]] = f"no value for {name_some(missing)}"
-        elif person not in ref_of:
-            left_out[name_of[person]] = "no image"
-            imageless.append(name_of[person])
-        else:
-            analyzed.append(person)
-    if imageless and not options.allow_missing_images:
-        raise InputError(
-            f"No image was given for {name_some(imageless)} of {table.name}. Add the images, "
-            "or pass --allow-missing-images to leave these participants out."
-        )
-
-    design = design[[row_of[person] for person in analyzed]]
-    design.check()
-    maps = read_maps(
-        [ref_of[person] for person in analyzed],
-        mask_file,
-        keep_zeros=options.keep_zeros,
-        num_threads=num_threads,
+    match.design.check()
+    refs = [ref for (ref,) in match.items]
+    maps = read_maps(refs, mask_file, keep_zeros=options.keep_zeros, num_threads=num_threads)
+    return Study(
+        match.participants, maps.values, maps.space, match.design, match.left_out, maps.mask_summary
     )
-    participants = [name_of[person] for person in analyzed]
-    return Study(participants, maps.values, maps.space, design, left_out, maps.mask_summary)
-
-
-def _identify(refs: Sequence[MapRef], given: Sequence[str] | None) -> list[str]:
-    if given is not None:
-        if len(given) != len(refs):
-            raise InputError(
-                f"There are {len(refs)} maps but {len(given)} participant IDs. Give one for each."
-            )
-        return list(given)
-    for ref in refs:
-        if ref.participant is None:
-            raise InputError(
-                f"Cannot tell whose map {ref} is. Put sub-<ID> in its path, or pass "
-                "--participant-ids, --image-column or --match-by-order."
-            )
-    return [str(ref.participant) for ref in refs]
 
 
 def read_image_column(

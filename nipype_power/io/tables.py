@@ -131,7 +131,8 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
         if count >= usual or (count == usual - 1 > 0 and not row[0])
     )
     first = numbered[start][1]
-    names = first if header else [str(number + 1) for number in range(len(first))]
+    width = max(index for index, cell in enumerate(first, 1) if cell)
+    names = first if header else [str(number + 1) for number in range(width)]
     body = numbered[start + header :]
     for line, row in body:
         if any(row[len(names) :]):
@@ -168,11 +169,11 @@ def _text_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{name} is not a text table. Save it as TSV, CSV or xlsx.")
     # The end of a file is free of titles.
-    ending = [line for line in text[-2_000_000:].splitlines() if line.strip(" \t;,|")]
+    ending = [line.strip(" ") for line in text[-2_000_000:].splitlines() if line.strip(" \t;,|")]
     sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", "|", ","]
+    sniffer.preferred = ["\t", ";", "|", ",", " "]
     try:
-        sample = re.sub(r'"[^"]*"|\'', "", "\n".join(ending[-_SNIFFED_LINES:]))
+        sample = re.sub(r'"[^"]*"|\'| (?= )', "", "\n".join(ending[-_SNIFFED_LINES:]))
         delimiter = sniffer.sniff(sample, delimiters="".join(sniffer.preferred)).delimiter
     except csv.Error:
         delimiter = "\t"

@@ -32,7 +32,7 @@ def test_rows_match_images_by_id(study, clean, tmp_path):
 
 def test_4d_image_needs_ids(study, clean, tmp_path):
     nib.concat_images(study.images).to_filename(stack := tmp_path / "all.nii.gz")
-    with pytest.raises(InputError, match="whose map"):
+    with pytest.raises(InputError, match="whose image"):
         read_study([stack], study.participants_file, MEMORY)
     for how in (
         {"participant_ids": clean.participants},
