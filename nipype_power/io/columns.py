@@ -13,8 +13,10 @@ from nipype_power.options import ReadingOptions
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "."})
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
-_THOUSANDS_COMMA = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_DECIMALS_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 _NUMBER_LIKE = re.compile(r"[<>≤≥~=+\-$€£(]*\s*[.,]?\d[\d\s.,+\-–%)$€£']*")
+_INSPECTED_ROWS, _INSPECTED_CELLS = 100, 10_000
 _MISSING_CODE = re.compile(r"-?(9{2,}|9{2,}[78]|8{3,}|7{3,})|-9")
 
 
@@ -62,11 +64,17 @@ def parse_numbers(cells: Sequence[str]) -> Array:
 
 
 def _parse_number(cell: str) -> float:
-    cell = cell.replace("−", "-")
+    cell = _ungroup(cell.replace("−", "-"))
     try:
         return float(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell)
     except ValueError:
         return np.nan
+
+
+def _ungroup(cell: str) -> str:
+    """Drop thousands separators where they can be nothing else, as in 1,234.5 or 1 234."""
+    grouped = not _DECIMALS_OR_THOUSANDS.fullmatch(cell) and _GROUPED.fullmatch(cell)
+    return cell.replace(grouped[1], "") if grouped else cell
 
 
 def read_column(
@@ -85,6 +93,7 @@ def read_column(
     name = table.header[table.find(name)]
     cells = table.cells(name)
     numbers = parse_numbers(cells)
+    numbers[["_" in cell for cell in cells]] = np.nan  # Python would read 1_2 as 12
     codes = MISSING | {code.casefold() for code in options.missing_values}
     missing = np.array([cell.casefold() in codes for cell in cells], dtype=bool)
     missing |= np.isin(numbers, parse_numbers(options.missing_values))
@@ -102,7 +111,7 @@ def read_column(
             f"Column '{name}' of {table.name} has cells that are not numbers: {examples}. Correct "
             "them, list them under --missing-values, or declare a confound --categorical."
         )
-    _refuse_ambiguous_commas(table, name, present)
+    _refuse_ambiguous_marks(table, f"Column '{name}' of {table.name}", present)
     if not options.keep_extreme_values:
         _refuse_missing_codes(table, name, numbers)
     return Column(name, numbers)
@@ -114,19 +123,29 @@ def _unify_spelling(cells: list[str]) -> list[str]:
     return [spelling[cell.casefold()] for cell in cells]
 
 
-def _refuse_ambiguous_commas(table: Table, name: str, cells: list[str]) -> None:
+def _refuse_ambiguous_marks(table: Table, where: str, cells: list[str]) -> None:
+    cells = list(map(_ungroup, cells))
     commas = [cell for cell in cells if "," in cell]
     points = [cell for cell in cells if "." in cell]
+    remedy = "Use one decimal mark and no thousands separator."
     if commas and points:
-        raise InputError(
-            f"Column '{name}' of {table.name} has both '{commas[0]}' and '{points[0]}'. "
-            "Use one decimal mark and no thousands separator."
-        )
-    if commas and table.delimiter != ";" and all(map(_THOUSANDS_COMMA.fullmatch, commas)):
-        raise InputError(
-            f"In column '{name}' of {table.name}, the comma of '{commas[0]}' could mark decimals "
-            "or thousands. Use a decimal point and no thousands separator."
-        )
+        raise InputError(f"{where} has both '{commas[0]}' and '{points[0]}'. {remedy}")
+    marked = commas or points
+    if not marked or not all(map(_DECIMALS_OR_THOUSANDS.fullmatch, marked)):
+        return
+    # The rest of the table may show which mark is the decimal one.
+    decimal_commas = any(
+        _DECIMAL_COMMA.fullmatch(cell) and not _DECIMALS_OR_THOUSANDS.fullmatch(cell)
+        for row in table.rows[:_INSPECTED_ROWS]
+        for cell in row
+    )
+    if commas:
+        ambiguous = not decimal_commas and table.delimiter != ";"
+    else:
+        hundreds = any(len(cell) == 3 and cell.isdecimal() for cell in cells)
+        ambiguous = table.delimiter == ";" and (decimal_commas or hundreds)
+    if ambiguous:
+        raise InputError(f"{where} has '{marked[0]}', which may be decimals or thousands. {remedy}")
 
 
 def _refuse_missing_codes(table: Table, name: str, numbers: Array) -> None:
@@ -150,8 +169,11 @@ def read_matrix(table: Table, columns: Sequence[int] | None = None) -> Array:
     """Return some columns, or all, as a (rows, columns) array with NaN for missing cells."""
     chosen = range(len(table.header)) if columns is None else columns
     matrix = np.empty((len(table.rows), len(chosen)))
+    with_commas: list[str] = []
     for values, row, line in zip(matrix, table.rows, table.lines, strict=True):
-        cells = [row[index] for index in chosen]
+        cells = row if columns is None else [row[index] for index in chosen]
+        if "," in "".join(cells) and len(with_commas) < _INSPECTED_CELLS:
+            with_commas += cells
         values[:] = parse_numbers(cells)
         for position in np.flatnonzero(np.isnan(values)).tolist():
             if cells[position].casefold().lstrip("+-") not in MISSING | {"inf"}:
@@ -160,4 +182,5 @@ def read_matrix(table: Table, columns: Sequence[int] | None = None) -> Array:
                     f"'{table.header[chosen[position]]}', where a number is expected. "
                     "Correct it, or write n/a."
                 )
+    _refuse_ambiguous_marks(table, table.name, [cell for cell in with_commas if cell != "."])
     return matrix

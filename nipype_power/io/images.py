@@ -1,5 +1,6 @@
 """Opening image files, with a plain error for each way in which that fails."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ _PAIRS = {
     ".HEAD": (".BRIK",),
     ".BRIK": (".HEAD",),
 }
+_BEST_COMPRESSION = {".gz": 1032, ".mgz": 1032, ".bz2": math.inf, ".zst": math.inf}
 _READ_ERRORS: tuple[Any, ...] = (
     OSError,
     EOFError,
@@ -41,6 +43,10 @@ _READ_ERRORS: tuple[Any, ...] = (
 def _reading(path: str | Path) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
+    except PermissionError:
+        raise InputError(f"You may not read {path}. Check its permissions.") from None
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or path} does not exist. Check the path.") from None
     except _READ_ERRORS as error:
@@ -53,21 +59,45 @@ def _reading(path: str | Path) -> Iterator[None]:
 def open_image(path: str | Path) -> Image:
     """Read an image's header, and none of its data."""
     with _reading(path):
-        return nib.load(path)
+        image = nib.load(path)
+        if not isinstance(image, nib.GiftiImage):
+            _check_header(image)
+    return image
+
+
+def _check_header(image: Image) -> None:
+    path, dtype = Path(image.file_map["image"].filename), image.get_data_dtype()
+    if dtype.kind not in "iuf":
+        raise InputError(f"{path} holds colors or complex numbers. Give a map of real numbers.")
+    claimed = math.prod(map(int, image.shape)) * dtype.itemsize
+    room = path.stat().st_size * _BEST_COMPRESSION.get(path.suffix.lower(), 1)
+    if min(image.shape, default=0) < 1 or claimed > room:
+        raise InputError(
+            f"{path} is truncated or damaged: its header claims {'×'.join(map(str, image.shape))} "
+            "values, which the file cannot hold. Copy or create it again."
+        )
+
+
+@contextmanager
+def stored_values(image: Image) -> Iterator[Any]:
+    """Give an opened image's scaled values, to slice in order. The gzip checksum is verified."""
+    path = image.get_filename()
+    with _reading(path):
+        if not path.lower().endswith(".nii.gz"):
+            yield image.dataobj
+            return
+        with igzip.open(path) as stream:
+            yield type(image).from_stream(stream).dataobj
+            while stream.read(2**24):  # reaching the end is what verifies the checksum
+                pass
 
 
 def read_values(image: Image, dtype: type = np.float32) -> Array:
-    """Return an opened image's values, scaled. A gzipped NIfTI is checked against its checksum."""
-    path = image.get_filename()
-    with _reading(path):
-        if isinstance(image, nib.GiftiImage):
-            return np.vstack([np.atleast_2d(array.data.T) for array in image.darrays], dtype=dtype)
-        if not path.lower().endswith(".nii.gz"):
-            return np.asarray(image.dataobj, dtype=dtype)
-        with igzip.open(path) as stream:
-            values: Array = np.asarray(type(image).from_stream(stream).dataobj, dtype=dtype)
-            stream.read()  # reaching the end is what verifies the checksum
-        return values
+    """Return all of an opened image's values, scaled."""
+    if isinstance(image, nib.GiftiImage):
+        return np.vstack([np.atleast_2d(array.data.T) for array in image.darrays], dtype=dtype)
+    with stored_values(image) as values:
+        return np.asarray(values, dtype=dtype)
 
 
 def companions(path: str | Path) -> list[Path]:

@@ -3,15 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from nipype_power.errors import InputError
+from nipype_power.errors import InputError, name_some
+from nipype_power.io.names import short_names
 from nipype_power.io.sources import Source, open_source, read_mask_of
 from nipype_power.io.spaces import Space
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.parallel import map_blocks
+from nipype_power.methods.screening import screen_maps
+
+_LARGE_CUT = 0.1
+_MANY_ZEROS = 100
 
 
 @dataclass(frozen=True)
@@ -49,11 +56,15 @@ class MaskSummary:
 
 @dataclass(frozen=True)
 class Maps:
-    """Values of shape (maps, features) in single precision, with their space."""
+    """Values of shape (maps, features) in single precision, with their space.
+
+    ``cautions`` has a sentence on each thing that looks wrong with them.
+    """
 
     values: Array
     space: Space
     mask_summary: MaskSummary
+    cautions: tuple[str, ...] = ()
 
     def restrict(self, keep: Array) -> "Maps":
         """Return only those features for which ``keep`` is true."""
@@ -72,6 +83,7 @@ def read_maps(
     refs: Sequence[MapRef],
     mask_file: str | Path | None = None,
     *,
+    labels: Sequence[str] | None = None,
     keep_zeros: bool = False,
     keep_constant: bool = False,
     num_threads: int = 1,
@@ -84,38 +96,42 @@ def read_maps(
         From `list_maps`. The first one sets the grid and its orientation.
     mask_file : path, optional
         Without it, all features are candidates.
+    labels : sequence of str, optional
+        What cautions call the maps; by default, their files' names.
     keep_zeros : bool
         See `ReadingOptions`.
     keep_constant : bool
         Whether to keep features that are equal in all maps.
     num_threads : int
     """
-    space = refs[0].source.space()
-    origin = "derived"
-    if mask_file is not None:
-        mask, resampled = read_mask_of(space, mask_file)
-        space, origin = replace(space, mask=mask), "resampled" if resampled else "given"
-    rows_of = defaultdict(list)
+    space, origin = _masked_space(refs[0], mask_file)
+    # What the first map lacks is lost anyway, so it need not be stored for the rest.
+    candidates = np.isfinite(_read_map(refs[0], space, keep_zeros=keep_zeros)) & space.mask
+    values = np.empty((len(refs), candidates.sum()), dtype=np.float32)
+    coverage = np.empty(len(refs), dtype=np.int64)
+    rows_of: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, ref in enumerate(refs):
-        rows_of[ref.source.path].append(row)
+        rows_of[ref.source.path][ref.index].append(row)
+    # Volumes are stored in Fortran order, and passes over them are far faster in it.
+    inside = space.mask.ravel(order="F")
+    positions = np.ravel_multi_index(np.nonzero(candidates), candidates.shape, order="F")
 
-    def read_file(rows: list[int]) -> tuple[list[int], Array]:
-        return rows, refs[rows[0]].source.read(space, keep_zeros=keep_zeros)
+    def read_file(rows: dict[int, list[int]]) -> Array:
+        covered = np.zeros_like(inside)
+        source = refs[next(iter(rows.values()))[0]].source
+        for index, full in enumerate(source.read(space, keep_zeros=keep_zeros)):
+            if index in rows:
+                flat = full.ravel(order="F")
+                has_data = np.isfinite(flat) & inside
+                _refuse_empty(refs[rows[index][0]], flat, has_data)
+                values[rows[index]] = flat.take(positions)
+                coverage[rows[index]] = np.count_nonzero(has_data)
+                covered |= has_data
+        return covered
 
-    values = candidates = np.empty(0)
-    covered = np.zeros_like(space.mask)
-    for rows, maps in map_blocks(read_file, rows_of.values(), num_threads=num_threads):
-        for row in rows:
-            full = maps[refs[row].index]
-            has_data = np.isfinite(full) & space.mask
-            _refuse_empty(refs[row], full, has_data)
-            covered |= has_data
-            if not values.size:
-                # What the first map lacks is lost anyway, so it need not be stored for the rest.
-                candidates = has_data
-                values = np.empty((len(refs), candidates.sum()), dtype=np.float32)
-            values[row] = full[candidates]
-
+    covered = reduce(
+        np.logical_or, map_blocks(read_file, rows_of.values(), num_threads=num_threads)
+    )
     low, high = values.min(axis=0), values.max(axis=0)
     complete = np.isfinite(low) & np.isfinite(high)
     keep = complete & ((low < high) | keep_constant)
@@ -127,14 +143,64 @@ def read_maps(
         )
     wanted = covered if mask_file is None else space.mask
     summary = MaskSummary(origin, int(wanted.sum() - complete.sum()), int((complete & ~keep).sum()))
-    return Maps(
-        _keep_columns(values, keep), replace(space, mask=candidates).restrict(keep), summary
-    )
+    values = _keep_columns(values, keep)
+    cautions = _cautions(refs, labels or short_names(list(map(str, refs))), values, coverage)
+    return Maps(values, replace(space, mask=candidates).restrict(keep), summary, cautions)
+
+
+def count_features(first: MapRef, mask_file: str | Path | None = None) -> int:
+    """Return the most features that `read_maps` can give, reading only the first map."""
+    space, _ = _masked_space(first, mask_file)
+    return int(np.sum(np.isfinite(_read_map(first, space, keep_zeros=False)) & space.mask))
+
+
+def _masked_space(first: MapRef, mask_file: str | Path | None) -> tuple[Space, str]:
+    space = first.source.space()
+    if mask_file is None:
+        return space, "derived"
+    mask, resampled = read_mask_of(space, mask_file)
+    return replace(space, mask=mask), "resampled" if resampled else "given"
+
+
+def _read_map(ref: MapRef, space: Space, *, keep_zeros: bool) -> Array:
+    return next(islice(ref.source.read(space, keep_zeros=keep_zeros), ref.index, None))
+
+
+def _cautions(
+    refs: Sequence[MapRef], labels: Sequence[str], values: Array, coverage: Array
+) -> tuple[str, ...]:
+    screening = screen_maps(values)
+    lacking = 1 - coverage / np.median(coverage)
+    findings = {
+        "The same map was given twice": [
+            f"{labels[first]} = {labels[copy]}" for copy, first in screening.copies.items()
+        ],
+        "Grossly unlike the other maps": [
+            f"{labels[row]} ({how})" for row, how in screening.outliers.items()
+        ],
+        "Lacks much of what the other maps cover, which is then lost for all": [
+            f"{label} ({share:.0%})"
+            for label, share in zip(labels, lacking, strict=True)
+            if share > _LARGE_CUT
+        ],
+    }
+    cautions = [
+        f"{what}: {name_some(found, 20)}. Check these files; they were analyzed as they are."
+        for what, found in findings.items()
+        if found
+    ]
+    if unoriented := [Path(r.source.path).name for r in refs if not r.source.states_orientation]:
+        cautions.append(
+            f"No orientation is stored in {name_some(dict.fromkeys(unoriented), 2)}, so left and "
+            "right may be swapped. We assumed SPM's default."
+        )
+    return tuple(cautions)
 
 
 def _refuse_empty(ref: MapRef, values: Array, has_data: Array) -> None:
-    if not has_data.any():
-        where = "inside the mask" if np.isfinite(values).any() else "at all"
+    # Zero can be a value on a surface or in a table, but not throughout.
+    if not has_data.any() or (values.size >= _MANY_ZEROS and not (has_data & (values != 0)).any()):
+        where = "inside the mask" if np.nan_to_num(values).any() else "at all"
         raise InputError(f"{ref} is empty: it has no data {where}. Replace it or leave it out.")
 
 

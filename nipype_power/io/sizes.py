@@ -1,10 +1,11 @@
 """How much memory files' data will take, from their headers alone."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nipype_power.io.images import open_image
+from nipype_power.io.maps import count_features, list_maps
 from nipype_power.io.tables import is_table
 
 _BYTES_PER_VALUE = 4
@@ -13,6 +14,15 @@ _BYTES_PER_VALUE = 4
 def data_gb(paths: Iterable[str | Path]) -> float:
     """Return the size of all values in these images or tables, in single precision, unmasked."""
     return sum(map(_count_bytes, paths)) / 2**30
+
+
+def maps_gb(paths: Sequence[str | Path], mask_file: str | Path | None = None) -> float:
+    """Return the size of the matrix that `read_maps` will fill, reading one map at the most."""
+    if not paths or is_table(paths[0]):
+        return data_gb(paths)
+    refs = list_maps(paths[:1])
+    n_maps = len(refs) * data_gb(paths) / data_gb(paths[:1])
+    return n_maps * count_features(refs[0], mask_file) * _BYTES_PER_VALUE / 2**30
 
 
 def _count_bytes(path: str | Path) -> int:

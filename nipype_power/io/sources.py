@@ -1,7 +1,7 @@
 """Each format's way to list its maps and to read them as vectors."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +21,14 @@ from nipype_power.io.spaces import (
     VolumeSpace,
 )
 from nipype_power.io.tables import is_table, read_table
-from nipype_power.io.volumes import Grid, background, count_volumes, read_mask, read_volumes
+from nipype_power.io.volumes import (
+    Grid,
+    background,
+    count_volumes,
+    iter_volumes,
+    read_mask,
+    states_orientation,
+)
 from nipype_power.methods.arrays import Array
 
 
@@ -37,8 +44,13 @@ class Source(ABC):
         """Return the space of all the file's features."""
 
     @abstractmethod
-    def read(self, space: Space, *, keep_zeros: bool) -> Array:
-        """Return a (maps, *mask shape) array, NaN where there are no data, or refuse the space."""
+    def read(self, space: Space, *, keep_zeros: bool) -> Iterable[Array]:
+        """Give each map in the shape of the space's mask, NaN without data, or refuse the space."""
+
+    @property
+    def states_orientation(self) -> bool:
+        """Whether left and right are known."""
+        return True
 
     def _mismatch(self, what: str) -> InputError:
         return InputError(
@@ -54,16 +66,19 @@ class _Volumes(Source):
         grid = Grid.of(self.image)
         return VolumeSpace(np.ones(grid.shape, dtype=bool), grid)
 
-    def read(self, space: Space, *, keep_zeros: bool) -> Array:
+    def read(self, space: Space, *, keep_zeros: bool) -> Iterable[Array]:
         if not isinstance(space, VolumeSpace):
             raise self._mismatch("features")
-        volumes = np.moveaxis(read_volumes(self.image, space.grid), -1, 0)
-        if not keep_zeros:
-            volumes = np.require(volumes, requirements="W")
-            integers = self.image.get_data_dtype().kind in "iu"
-            for volume in volumes:
-                np.copyto(volume, np.nan, where=background(volume, stored_as_integers=integers))
-        return volumes
+        integers = self.image.get_data_dtype().kind in "iu"
+        for volume in iter_volumes(self.image, space.grid):
+            if keep_zeros:
+                yield volume
+            else:
+                yield np.where(background(volume, stored_as_integers=integers), np.nan, volume)
+
+    @property
+    def states_orientation(self) -> bool:
+        return states_orientation(self.image)
 
 
 @dataclass(frozen=True)
@@ -146,7 +161,7 @@ def read_mask_of(space: Space, path: str | Path) -> tuple[Array, bool]:
     """Return a user's mask in the shape of ``space.mask``, and whether it was resampled."""
     if isinstance(space, VolumeSpace):
         return read_mask(path, space.grid)
-    values = open_source(path).read(space, keep_zeros=True)
+    values = list(open_source(path).read(space, keep_zeros=True))
     if len(values) != 1 or not np.nan_to_num(values).any():
         raise InputError(f"The mask {path} must hold one map that is not empty.")
     return np.nan_to_num(values[0]) != 0, False

@@ -31,6 +31,8 @@ class Study:
     left_out : dict
         The reason for each participant who was not analyzed.
     mask_summary : MaskSummary
+    cautions : tuple of str
+        What looks wrong with the images.
     """
 
     participants: list[str]
@@ -39,6 +41,7 @@ class Study:
     design: Design
     left_out: dict[str, str]
     mask_summary: MaskSummary
+    cautions: tuple[str, ...] = ()
 
     def summary(self) -> dict[str, Any]:
         """Return who and what was analyzed, for ``results.json``."""
@@ -47,6 +50,7 @@ class Study:
             "n_features": self.space.n_features,
             "columns": {role: self.design.names(role) for role in self.design.roles},
             "left_out": self.left_out,
+            "cautions": self.cautions,
             "mask": asdict(self.mask_summary),
         }
 
@@ -100,9 +104,21 @@ def read_study(
     )
     match.design.check()
     refs = [ref for (ref,) in match.items]
-    maps = read_maps(refs, mask_file, keep_zeros=options.keep_zeros, num_threads=num_threads)
+    maps = read_maps(
+        refs,
+        mask_file,
+        labels=match.participants,
+        keep_zeros=options.keep_zeros,
+        num_threads=num_threads,
+    )
     return Study(
-        match.participants, maps.values, maps.space, match.design, match.left_out, maps.mask_summary
+        match.participants,
+        maps.values,
+        maps.space,
+        match.design,
+        match.left_out,
+        maps.mask_summary,
+        maps.cautions,
     )
 
 

@@ -20,7 +20,7 @@ from nipype_power.io.names import refuse_repeats
 MAX_TABLE_BYTES = 500 * 2**20
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz", ".xlsx", ".xls")
 _ID_HEADERS = ("participantid", "participant", "subjectid", "subid", "subject", "sub", "id")
-_SNIFFED_LINES = 20
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 8_000_000
 
 
 @dataclass(frozen=True)
@@ -148,9 +148,11 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
 
 
 def _read_bytes(path: Path) -> bytes:
+    content = bytearray()
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
-            content: bytes = stream.read(MAX_TABLE_BYTES + 1)
+            while len(content) <= MAX_TABLE_BYTES and (chunk := stream.read(2**20)):
+                content += chunk
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path} ({reason}). Check the path and the file.") from None
@@ -159,7 +161,7 @@ def _read_bytes(path: Path) -> bytes:
             f"{path.name} is over the limit of {MAX_TABLE_BYTES // 2**20} MB for a table. "
             "Keep only the columns that you need, or store features as images."
         )
-    return content
+    return bytes(content)
 
 
 def _text_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
@@ -168,20 +170,27 @@ def _text_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
     ).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{name} is not a text table. Save it as TSV, CSV or xlsx.")
-    # The end of a file is free of titles.
-    ending = [line.strip(" ") for line in text[-2_000_000:].splitlines() if line.strip(" \t;,|")]
+    delimiter = _sniff_delimiter(text)
+    try:
+        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+        return [list(map(str.strip, row)) for row in rows], delimiter
+    except csv.Error as error:
+        raise InputError(f"Cannot read {name} ({error}). Look for an unclosed quote.") from None
+
+
+def _sniff_delimiter(text: str) -> str:
+    # The middle of a file is free of titles and footnotes.
+    unquoted = re.sub(r'"[^"]*"', "x", text[:_SNIFFED_CHARACTERS])
+    lines = [line.strip(" ") for line in unquoted.splitlines() if line.strip(" \t;,|")]
+    start, stop = len(lines) // 2, len(lines) - len(lines) // 4
+    # One field stands for any other, and Sniffer is slow on long lines.
+    sample = re.sub(r"[^\t;|, \n]+", "x", "\n".join(lines[start:stop][:_SNIFFED_LINES]))
     sniffer = csv.Sniffer()
     sniffer.preferred = ["\t", ";", "|", ",", " "]
     try:
-        sample = re.sub(r'"[^"]*"|\'| (?= )', "", "\n".join(ending[-_SNIFFED_LINES:]))
-        delimiter = sniffer.sniff(sample, delimiters="".join(sniffer.preferred)).delimiter
+        return sniffer.sniff(re.sub(" +", " ", sample), "".join(sniffer.preferred)).delimiter
     except csv.Error:
-        delimiter = "\t"
-    try:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in rows], delimiter
-    except csv.Error as error:
-        raise InputError(f"Cannot read {name} ({error}). Look for an unclosed quote.") from None
+        return "\t"
 
 
 def _excel_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:

@@ -1,6 +1,7 @@
 """Volumes on a common voxel grid."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import numpy as np
 from nibabel import orientations
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import Image, open_image, read_values
+from nipype_power.io.images import Image, companions, open_image, read_values, stored_values
 from nipype_power.methods.arrays import Array
 
 _GRID_TOLERANCE = 0.01  # voxels; affines are stored rounded
 _ALIGNED = 2  # NIfTI's code for a space that is not specified further
+_AFNI_SPACES = {"ORIG": 1, "TLRC": 3, "MNI": 4}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Grid:
         if not np.isfinite(image.affine).all() or not np.linalg.det(image.affine):
             raise InputError(f"{path} has no valid affine in its header. Create it again.")
         shape = tuple(map(int, (*image.shape, 1, 1)[:3]))
+        if isinstance(image.header, nib.brikhead.AFNIHeader):
+            return cls(shape, image.affine, _AFNI_SPACES.get(image.header.get_space(), _ALIGNED))
         if not isinstance(image.header, nib.Nifti1Header):
             return cls(shape, image.affine)
         sform_code, qform_code = int(image.header["sform_code"]), int(image.header["qform_code"])
@@ -46,6 +50,8 @@ class Grid:
 
     def reorientation_from(self, other: "Grid") -> Array | None:
         """Return the flips and axis swaps that turn another grid into this one, if any do."""
+        if self.shape == other.shape and np.array_equal(self.affine, other.affine):
+            return np.array([[0, 1], [1, 1], [2, 1]])
         change = orientations.ornt_transform(
             orientations.io_orientation(other.affine), orientations.io_orientation(self.affine)
         )
@@ -92,6 +98,27 @@ def read_volumes(image: Image, grid: Grid, dtype: type = np.float32) -> Array:
     change = check_grid(image, grid)
     values = read_values(image, dtype).reshape(*Grid.of(image).shape, -1, order="F")
     return orientations.apply_orientation(values, change)
+
+
+def iter_volumes(image: Image, grid: Grid) -> Iterator[Array]:
+    """Yield what `read_volumes` returns one 3-D volume at a time, holding no more than that."""
+    if count_volumes(image) == 1:
+        yield read_volumes(image, grid)[..., 0]
+        return
+    change = check_grid(image, grid)
+    with stored_values(image) as values:
+        for index in np.ndindex(image.shape[:2:-1]):
+            volume = np.asarray(values[(..., *index[::-1])], dtype=np.float32)
+            yield orientations.apply_orientation(volume, change)
+
+
+def states_orientation(image: Image) -> bool:
+    """Tell whether a volume's files say which side is left."""
+    if isinstance(image.header, nib.Nifti1Header):
+        return bool(image.header["sform_code"] or image.header["qform_code"])
+    if isinstance(image.header, nib.AnalyzeHeader):
+        return any(path.suffix == ".mat" for path in companions(image.get_filename()))
+    return True
 
 
 def read_on_grid(path: str | Path, grid: Grid) -> tuple[Array, bool]:

@@ -1,0 +1,81 @@
+"""Find maps that are copies of one another, or grossly unlike the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.parallel import slices
+
+_SAMPLED_FEATURES = 4096
+_COMPARED_FEATURES = 256
+_MIN_MAPS, _MIN_FEATURES = 5, 20
+_SD_PER_MAD = 1.4826
+_FAR_LEVEL = 2.5  # robust SDs between maps
+_FAR_RATIO = 3
+_COPY_DISTANCE = 0.01  # SDs between maps; rounding to 16 bits stays far below it
+
+
+@dataclass(frozen=True)
+class Screening:
+    """What is odd about some maps, by row.
+
+    Attributes
+    ----------
+    copies : dict
+        For each copy, the first row that it equals.
+    outliers : dict
+        How each outlier differs, in words.
+    """
+
+    copies: dict[int, int]
+    outliers: dict[int, str]
+
+
+def screen_maps(maps: Array) -> Screening:
+    """Screen a (maps, features) array. Very few maps or features say nothing, and pass."""
+    if maps.shape[1] < _MIN_FEATURES:
+        return Screening({}, {})
+    sample = _some_features(maps, _SAMPLED_FEATURES).astype(np.float64)
+    copies = _find_copies(_some_features(sample, _COMPARED_FEATURES))
+    return Screening(copies, _find_outliers(sample) if len(maps) >= _MIN_MAPS else {})
+
+
+def _some_features(maps: Array, most: int) -> Array:
+    return maps[:, :: -(-maps.shape[1] // most)]
+
+
+def _find_copies(maps: Array) -> dict[int, int]:
+    # A robust scale, or one huge map would make all the others look alike.
+    centered = maps - np.median(maps, axis=0)
+    scale = np.quantile(np.abs(centered), 0.75, axis=0, method="lower")
+    scale = np.where(scale > 0, scale, np.abs(centered).max(axis=0))
+    scores = divide(centered, scale) / np.sqrt(maps.shape[1])
+    lengths = np.sum(scores**2, axis=1)
+    copies = {}
+    for block in slices(len(maps), 512):
+        close = lengths[block, None] + lengths - 2 * scores[block] @ scores.T < _COPY_DISTANCE**2
+        for row, equal in enumerate(close, block.start):
+            if equal[:row].any():
+                copies[row] = int(equal.argmax())
+    return copies
+
+
+def _find_outliers(maps: Array) -> dict[int, str]:
+    levels, spreads = maps.mean(axis=1), maps.std(axis=1)
+    usual_level, usual_spread = np.median(levels), np.median(spreads)
+    shifts = np.abs(levels - usual_level)
+    # In a large sample some levels are far by chance; a gross one also exceeds a map's own spread.
+    far_level = max(_FAR_LEVEL * _SD_PER_MAD * np.median(shifts), usual_spread)
+    distances = np.linalg.norm(maps - np.median(maps, axis=0), axis=1)
+    usual_distance = np.median(distances)
+    outliers = {}
+    for row, (level, spread, distance) in enumerate(zip(levels, spreads, distances, strict=True)):
+        if spread > _FAR_RATIO * usual_spread or usual_spread > _FAR_RATIO * spread:
+            outliers[row] = f"its SD is {spread:.3g}, against a usual {usual_spread:.3g}"
+        elif shifts[row] > far_level:
+            outliers[row] = f"its mean is {level:.3g}, against a usual {usual_level:.3g}"
+        elif distance > _FAR_RATIO * usual_distance > 0:
+            times = distance / usual_distance
+            outliers[row] = f"it is {times:.1f} times as far from the median map as is usual"
+    return outliers

@@ -1,0 +1,147 @@
+import gzip
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from nipype_power.errors import InputError
+from nipype_power.io import tables
+from nipype_power.io.columns import read_column, read_matrix
+from nipype_power.io.names import id_key
+from nipype_power.io.tables import read_table
+from nipype_power.io.tsv import write_tsv
+from nipype_power.options import ReadingOptions
+
+SCORES = [1499.25, -0.5, np.nan, 12.0, 987.75, 3.5]
+SITES = ["Zürich", "São Paulo", "Zürich", "New York", "New York", "São Paulo"]
+CLEAN = "participant_id\tsite\treaction_time\n" + "".join(
+    f"sub-0{number}\t{site}\t{score}\n".replace("nan", "n/a")
+    for number, (site, score) in enumerate(zip(SITES, SCORES, strict=True), 1)
+)
+CSV, EUROPEAN = CLEAN.replace("\t", ","), CLEAN.replace("\t", ";").replace(".", ",")
+SAVED = {
+    "commas": CSV.encode(),
+    "semicolons and decimal commas": EUROPEAN.encode("cp1252"),
+    "tabs and decimal commas": CLEAN.replace(".", ",").encode(),
+    "byte-order mark and CRLF": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Excel's Unicode text": CLEAN.encode("utf-16"),
+    "old Mac line ends": CSV.replace("\n", "\r").encode(),
+    "empty rows": CSV.replace("\n", "\n,,\n\n").encode(),
+    "title": f"Scores, wave 2\n# Exported on 2 May\n\n{CSV}".encode(),
+    "padded title": f"Scores;;\n;;\n{EUROPEAN}".encode(),
+    "separator line": f"sep=,\n{CSV}".encode(),
+    "spaces": CSV.replace(",", " , ").encode(),
+    "headers": CSV.replace("reaction_time", "Reaction Time")
+    .replace("participant_id", "ID")
+    .encode(),
+    "trailing separators": CSV.replace("\n", ",,\n").encode(),
+    "bare IDs": CSV.replace("sub-0", "").encode(),
+    "thousands commas": CSV.replace("1499.25", '"1,499.25"').encode(),
+    "thousands points": EUROPEAN.replace("1499", "1.499").encode(),
+    "thousands spaces": EUROPEAN.replace("1499", "1\xa0499").encode(),
+    "typeset minus": CLEAN.replace("-0.5", "−0.5").encode(),
+}
+
+
+def table_of(tmp_path, content, name="table.csv", **options):
+    path = tmp_path / name
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(path, **options)
+
+
+def assert_is_clean(table):
+    ids = table.participant_ids()
+    assert list(map(id_key(ids), ids)) == list("123456")
+    assert_array_equal(read_column(table, "reaction_time").values, SCORES)
+    assert_array_equal(read_column(table, "site", categorical=None).values, SITES)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_as_people_save_it(tmp_path, form):
+    assert_is_clean(table_of(tmp_path, SAVED[form]))
+
+
+def test_gzip_and_xlsx(tmp_path):
+    assert_is_clean(table_of(tmp_path, gzip.compress(CLEAN.encode()), "table.tsv.gz"))
+    book = openpyxl.Workbook()
+    for row in (["Scores"], [], ["participant_id", "site", "reaction_time"]):
+        book.active.append(row)
+    for number, (site, score) in enumerate(zip(SITES, SCORES, strict=True), 1):
+        book.active.append([number, site, None if np.isnan(score) else score])
+    book.save(tmp_path / "table.xlsx")
+    assert_is_clean(read_table(tmp_path / "table.xlsx"))
+
+
+def test_aligned_numbers_without_header(tmp_path):
+    table = table_of(tmp_path, "  1.0e-3 -2.0   3 \n -1.0e-3  2.0  -3 \n", header=False)
+    assert_array_equal(read_matrix(table), [[0.001, -2, 3], [-0.001, 2, -3]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "separator", "message"),
+    [
+        (["71", "89+", "65"], "\t", r"'89\+' \(line 3\)"),
+        (["35-40", "20-25", "35-40"], "\t", "'35-40'"),
+        (["1_2", "3", "4"], "\t", "'1_2'"),
+        (["103", "-9999", "95"], "\t", "--missing-values -9999"),
+        (["24", "999", "31"], "\t", "--missing-values 999"),
+        (["1,234", "987", "2,100"], "\t", "decimals or thousands"),
+        (["1.234", "987", "2.100"], ";", "decimals or thousands"),
+        (["1,5", "2.5", "3"], "\t", "one decimal mark"),
+    ],
+)
+def test_doubtful_cells_are_named(tmp_path, cells, separator, message):
+    rows = [("id", "x"), *zip("abc", cells, strict=True)]
+    table = table_of(tmp_path, "\n".join(map(separator.join, rows)))
+    with pytest.raises(InputError, match=message):
+        read_column(table, "x", categorical=None)
+
+
+def test_matrix_refuses_thousands_that_look_like_decimals(tmp_path):
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read_matrix(table_of(tmp_path, "a\tb\n1,234\t987\n950\t1,100\n"))
+
+
+def test_user_says_what_a_code_is(tmp_path):
+    table = table_of(tmp_path, "id,x\na,24\nb,999\nc,31")
+    as_missing = read_column(table, "x", options=ReadingOptions(missing_values=("999",)))
+    assert_array_equal(as_missing.values, [24, np.nan, 31])
+    as_real = read_column(table, "x", options=ReadingOptions(keep_extreme_values=True))
+    assert_array_equal(as_real.values, [24, 999, 31])
+    assert read_column(table, "x", categorical=True).describe().startswith("3 categories")
+
+
+def test_table_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 2**20)
+    with pytest.raises(InputError, match="limit of 1 MB"):
+        table_of(tmp_path, gzip.compress(b"1\t2\n" * 2**20), "table.tsv.gz")
+
+
+@given(st.lists(st.floats(-1e6, 1e6, width=32), min_size=2, max_size=8), st.sampled_from("\t;, |"))
+def test_numbers_survive_any_separator(tmp_path_factory, numbers, separator):
+    lines = ["a", *map(repr, numbers)]
+    text = "\n".join(f"{line}{separator}{line}" for line in lines)
+    matrix = read_matrix(table_of(tmp_path_factory.mktemp("table"), text))
+    assert_array_equal(matrix, np.transpose([numbers, numbers]))
+
+
+def test_written_text_is_no_formula(tmp_path):
+    write_tsv(tmp_path / "out.tsv", {"=name": ["=1+1", "@x", 'a\t"b"', "名前"], "x": [-1.0] * 4})
+    table = read_table(tmp_path / "out.tsv")
+    assert table.cells("'=name") == ["'=1+1", "'@x", 'a\t"b"', "名前"]
+    assert table.cells("x") == ["-1"] * 4
+
+
+def test_public_tables(real_data):
+    folder = real_data / "bids_tables/participants"
+    for path in folder.iterdir():
+        assert all(name.startswith("sub-") for name in read_table(path).participant_ids())
+    with pytest.raises(InputError, match="35-40"):
+        read_column(read_table(folder / "mrs_fmrs_participants.tsv"), "age", categorical=None)
+    abide = read_table(real_data / "abide_ho/phenotypic_raw_columns.csv")
+    assert abide.participant_ids()[0] == "50002"
+    with pytest.raises(InputError, match="-9999"):
+        read_column(abide, "fiq")
