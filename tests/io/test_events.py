@@ -1,0 +1,50 @@
+import pytest
+
+from nipype_power.errors import InputError
+from nipype_power.io.events import read_events
+from nipype_power.io.timing import Timing, read_timing
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, **arguments):
+        (tmp_path / "events.tsv").write_text(text)
+        return read_events(tmp_path / "events.tsv", Timing(50, 2), **arguments)
+
+    return read
+
+
+def test_rows_are_sorted_and_gaps_are_reported(read):
+    events = read("Onset;Duration;Trial Type\n20,5;n/a;Face\n4;2;face\n9;1;n/a\n98;8;house\n")
+    assert events.onsets.tolist() == [4, 20.5, 98]
+    assert events.durations.tolist() == [2, 0, 8]
+    assert events.trial_types.tolist() == ["Face", "Face", "house"]
+    assert len(events.notes) == 2
+
+
+def test_other_columns(read):
+    text = "onset,duration,side,modulation\n0,1,left,2\n5,1,right,-1\n"
+    assert read(text).conditions == ["event"]
+    assert read(text).amplitudes.tolist() == [2, -1]
+    assert read(text, column="side").conditions == ["left", "right"]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("100,1,a", "line 3 of events.tsv.*past the end.*100 s"),
+        ("10,500,a", "lasts too long"),
+        ("10,-1,a", "negative duration"),
+        ("ten,1,a", "Line 3.*'ten'"),
+    ],
+)
+def test_mistakes(read, row, message):
+    with pytest.raises(InputError, match=message):
+        read(f"onset,duration,trial_type\n0,1,a\n{row}\n")
+
+
+def test_haxby(real_data):
+    timing = read_timing(real_data / "haxby2001/run-01_slice_bold.nii.gz")
+    assert timing == Timing(121, 2.5)
+    events = read_events(real_data / "haxby2001/run-01_events.tsv", timing)
+    assert (len(events.conditions), events.trial_types[1], events.onsets[1]) == (8, "face", 52.5)
