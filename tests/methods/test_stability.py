@@ -102,7 +102,7 @@ def test_intervals_cover_the_truth(rng, layout):
             value, low, high = np.stack([result.curves[method][name] for result in results], axis=1)
             truth = value.mean(axis=0)
             assert np.mean((low <= truth) & (truth <= high)) >= 0.9, (method, name)
-    for n in (100, 400):
+    for n in (100, 400, 1600):
         maps = [regress(*sample(rng, n, true_r), n_permutations=0).t for _ in range(100)]
         truth = stats.spearmanr(maps, axis=1).statistic[np.triu_indices(100, 1)].mean()
         _, low, high = np.stack([r.forecasts["regression"].similarity_at([n]) for r in results], 1)

@@ -21,7 +21,8 @@ _RATIOS = np.concatenate([[0], np.geomspace(1e-5, 1e5, 161)])
 _GAUSSIAN_SPEARMAN = 6 / np.pi * np.arcsin(_RATIOS / (1 + _RATIOS) / 2)
 _N_BINS = 100
 _EM_STEPS = 1000
-_HIDDEN_GAP = 1.5  # noise SDs; a mixture of two normals this close has one mode
+_TIED_STEPS = 30
+_HIDDEN_GAP = 2.0  # noise SDs; a mixture of two normals this close has one mode
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,14 @@ class Forecast:
         effects, then for the most tied one that fits the data, then for Gaussian effects.
     signal : (shapes, 3) array
         Signal-to-noise ratio for each participant, and its limits, under each link.
+    margin : float
+        Sampling error of the observed similarity, as the half-width of its interval.
     """
 
     n_participants: int
     links: Array
     signal: Array
+    margin: float
 
     @property
     def detected(self) -> bool:
@@ -56,7 +60,10 @@ class Forecast:
                 for link, signal in zip(self.links, self.signal, strict=True)
             ]
         )
-        return Estimate(curves[0, 0], curves[:, 1].min(axis=0), curves[:, 2].max(axis=0))
+        # Where the tied curve is flat, the limits of s no longer move it, but its level is as
+        # uncertain as the similarity that it was fitted to.
+        low = np.minimum(curves[:, 1].min(axis=0), np.maximum(curves[1, 0] - self.margin, 0))
+        return Estimate(curves[0, 0], low, curves[:, 2].max(axis=0))
 
     def size_for(self, target: float) -> tuple[float, float, float]:
         """Return the n that reaches a similarity, with its lower and upper limit.
@@ -87,17 +94,22 @@ def fit_forecast(
     n_participants : int
     """
     ratio = n_participants * _fit_signal(sizes, pearson, _RATIOS / (1 + _RATIOS))[0]
-    links = np.array([*_estimate_links(whole_map, ratio), _GAUSSIAN_SPEARMAN])
+    links = np.array([_GAUSSIAN_SPEARMAN] * 3)
+    if ratio > 0 and np.ptp(whole_map):
+        links[:2] = _free_link(whole_map, ratio), _tied_link(whole_map, ratio)
     signal = np.array([_fit_signal(sizes, spearman, link) for link in links])
-    return Forecast(n_participants, links, signal)
+    margin = float(jackknife_margin(_weights(sizes) @ spearman))
+    return Forecast(n_participants, links, signal, margin)
+
+
+def _weights(sizes: Array) -> Array:
+    """Large subsamples weigh most, since the model holds best for them."""
+    return sizes**2 / np.sum(sizes**2.0)
 
 
 def _fit_signal(sizes: Array, similarity: Array, link: Array) -> Array:
-    """Return s and its limits, matching a weighted mean of the curve.
-
-    Large subsamples weigh most, since the model holds best for them.
-    """
-    weights = sizes**2 / np.sum(sizes**2.0)
+    """Return s and its limits, matching a weighted mean of the curve."""
+    weights = _weights(sizes)
     observed = weights @ similarity
     margin = jackknife_margin(observed)
     candidates = _RATIOS / sizes.max()
@@ -105,35 +117,50 @@ def _fit_signal(sizes: Array, similarity: Array, link: Array) -> Array:
     return np.interp(observed[0] + np.array([0, -margin, margin]), expected, candidates)
 
 
-def _estimate_links(whole_map: Array, ratio: float) -> list[Array]:
-    """Deconvolve the map's histogram into true effects, and return their Spearman curves.
-
-    Noise hides whether nearby effects are equal, which decides where the curve levels off. So
-    the effects are fitted twice: freely, and tied to points as far apart as noise can hide.
-    """
-    if ratio <= 0 or not np.ptp(whole_map):
-        return [_GAUSSIAN_SPEARMAN] * 2
+def _histogram(whole_map: Array, ratio: float) -> tuple[Array, Array]:
+    """Return the counts and bin centers of the map, in SDs of its noise."""
     in_noise_units = (whole_map - whole_map.mean()) / whole_map.std() * np.sqrt(1 + ratio)
     counts, edges = np.histogram(in_noise_units, _N_BINS)
-    centers = (edges[:-1] + edges[1:]) / 2
+    return counts, (edges[:-1] + edges[1:]) / 2
+
+
+def _likelihood(effects: Array, centers: Array) -> Array:
+    return np.exp(-(np.subtract.outer(effects, centers) ** 2) / 2)
+
+
+def _free_link(whole_map: Array, ratio: float) -> Array:
+    """Deconvolve the map's histogram into true effects, and return their Spearman curve."""
+    counts, centers = _histogram(whole_map, ratio)
+    likelihood = _likelihood(centers, centers)
     # Starting from a Gaussian, the fit moves only as far as the histogram demands.
-    free = _deconvolve(counts, centers, centers, np.exp(-(centers**2) / (2 * max(ratio, 0.1))))
-    nearby = np.abs(np.subtract.outer(centers, centers)) < _HIDDEN_GAP / 2
-    commonest = nearby[np.argmax(nearby @ free)]
-    anchor = np.average(centers[commonest], weights=free[commonest])
-    points = anchor + _HIDDEN_GAP * np.unique(np.round((centers - anchor) / _HIDDEN_GAP))
-    tied = _deconvolve(counts, centers, points, np.ones(len(points)))
-    return [_spearman_curve(centers, free), _spearman_curve(points, tied)]
-
-
-def _deconvolve(counts: Array, centers: Array, effects: Array, start: Array) -> Array:
-    """Return the share of each true effect that, under unit noise, best gives the histogram."""
-    likelihood = np.exp(-(np.subtract.outer(effects, centers) ** 2) / 2)
-    shares = start + 1e-6
+    shares = np.exp(-(centers**2) / (2 * max(ratio, 0.1))) + 1e-6
     for _ in range(_EM_STEPS):
         shares *= likelihood @ (counts / (shares @ likelihood + 1e-300)) / counts.sum()
         shares[shares < 1e-100] = 0  # subnormal numbers are slow
-    return shares
+    return _spearman_curve(centers, shares)
+
+
+def _tied_link(whole_map: Array, ratio: float) -> Array:
+    """Return the Spearman curve if effects that noise cannot tell apart are in fact equal.
+
+    Ties decide where the curve levels off. We fit a few distinct effects, and merge the closest
+    two until all are further apart than noise can hide.
+    """
+    counts, centers = _histogram(whole_map, ratio)
+    count = min(2 + int(2 * np.ptp(centers) / _HIDDEN_GAP), _N_BINS)
+    effects, shares = np.linspace(centers[0], centers[-1], count), np.ones(count)
+    while True:
+        for _ in range(_TIED_STEPS):
+            joint = shares[:, None] * _likelihood(effects, centers) + 1e-100
+            members = joint * (counts / joint.sum(axis=0))
+            shares, effects = members.sum(axis=1) / counts.sum(), members @ centers / members.sum(1)
+        gaps = np.diff(effects)
+        if len(gaps) < 2 or gaps.min() >= _HIDDEN_GAP:
+            return _spearman_curve(effects, shares)
+        pair = gaps.argmin() + np.arange(2)
+        effects[pair] = np.average(effects[pair], weights=shares[pair])
+        shares[pair] = shares[pair].sum()
+        effects, shares = np.delete(effects, pair[1]), np.delete(shares, pair[1])
 
 
 def _spearman_curve(effects: Array, shares: Array) -> Array:
