@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from nipype_power.methods.arrays import Array
 from nipype_power.options import ReadingOptions
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "."})
+_NO_NUMBER = MISSING | {"inf"}
 _DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 _DECIMALS_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’\s])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
@@ -172,15 +174,19 @@ def read_matrix(table: Table, columns: Sequence[int] | None = None) -> Array:
     with_commas: list[str] = []
     for values, row, line in zip(matrix, table.rows, table.lines, strict=True):
         cells = row if columns is None else [row[index] for index in chosen]
+        with suppress(ValueError):
+            values[:] = cells
+            continue
         if "," in "".join(cells) and len(with_commas) < _INSPECTED_CELLS:
             with_commas += cells
         values[:] = parse_numbers(cells)
         for position in np.flatnonzero(np.isnan(values)).tolist():
-            if cells[position].casefold().lstrip("+-") not in MISSING | {"inf"}:
+            if cells[position].casefold().lstrip("+-") not in _NO_NUMBER:
                 raise InputError(
                     f"Line {line} of {table.name} has '{cells[position]}' in column "
                     f"'{table.header[chosen[position]]}', where a number is expected. "
                     "Correct it, or write n/a."
                 )
     _refuse_ambiguous_marks(table, table.name, [cell for cell in with_commas if cell != "."])
+    matrix[np.isinf(matrix)] = np.nan
     return matrix

@@ -7,9 +7,11 @@ import io
 import re
 import statistics
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import charset_normalizer
@@ -21,6 +23,24 @@ MAX_TABLE_BYTES = 500 * 2**20
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz", ".xlsx", ".xls")
 _ID_HEADERS = ("participantid", "participant", "subjectid", "subid", "subject", "sub", "id")
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 8_000_000
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+
+
+class _PackedRows(Sequence[list[str]]):
+    """Rows held as one string each. A string for each cell would take seven times the memory."""
+
+    def __init__(self, packed: list[str], columns: Sequence[int]) -> None:
+        self._packed, self._columns = packed, columns
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _PackedRows(self._packed[index], self._columns)
+        cells, last = self._packed[index].split("\0"), self._columns[-1]
+        cells += [""] * (last + 1 - len(cells))
+        return cells if len(self._columns) > last else [cells[i] for i in self._columns]
 
 
 @dataclass(frozen=True)
@@ -32,7 +52,7 @@ class Table:
     name : str
         The file's name, for messages.
     header : list of str
-    rows : list of list of str
+    rows : sequence of list of str
         As long as the header; empty rows are gone.
     lines : list of int
         Each row's line in the file, from 1.
@@ -41,7 +61,7 @@ class Table:
 
     name: str
     header: list[str]
-    rows: list[list[str]]
+    rows: Sequence[list[str]]
     lines: list[int]
     delimiter: str = "\t"
 
@@ -115,36 +135,42 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
     Without a ``header``, the columns are named 1, 2, ...
     """
     path = Path(path)
-    content = _read_bytes(path)
     is_excel = path.suffix.lower() in (".xlsx", ".xls")
-    cells, delimiter = (_excel_cells if is_excel else _text_cells)(content, path.name)
-    numbered = [(line, row) for line, row in enumerate(cells, 1) if any(row)]
-    if len(numbered) < 1 + header:
+    cells, delimiter = (_excel_cells if is_excel else _text_cells)(_read_bytes(path), path.name)
+    lines, packed, filled = [], [], []
+    for line, row in enumerate(cells, 1):
+        if count := len(row) - row.count(""):
+            lines.append(line)
+            packed.append("\0".join(row).rstrip("\0"))
+            filled.append(count)
+    if len(lines) < 1 + header:
         raise InputError(f"{path.name} has no rows of data. Check that it is the right file.")
 
     # A title fills fewer cells than a row of data does. An index column has an empty header.
-    filled = [len(row) - row.count("") for _, row in numbered]
     usual = statistics.median_high(filled)
     start = next(
         index
-        for index, (count, (_, row)) in enumerate(zip(filled, numbered, strict=True))
-        if count >= usual or (count == usual - 1 > 0 and not row[0])
+        for index, (count, text) in enumerate(zip(filled, packed, strict=True))
+        if count >= usual or (count == usual - 1 > 0 and text.startswith("\0"))
     )
-    first = numbered[start][1]
-    width = max(index for index, cell in enumerate(first, 1) if cell)
-    names = first if header else [str(number + 1) for number in range(width)]
-    body = numbered[start + header :]
-    for line, row in body:
-        if any(row[len(names) :]):
+    first = packed[start].split("\0")
+    body, body_lines = packed[start + header :], lines[start + header :]
+    if not body:
+        raise InputError(f"{path.name} has no rows below line {lines[start]}. Check the file.")
+    for line, text in zip(body_lines, body, strict=True):
+        if (width := text.count("\0") + 1) > len(first):
             raise InputError(
-                f"Line {line} of {path.name} has {len(row)} cells, but line {numbered[start][0]} "
-                f"has {len(names)}. Look for a stray separator, or a missing column name."
+                f"Line {line} of {path.name} has {width} cells, but line {lines[start]} "
+                f"has {len(first)}. Look for a stray separator, or a missing column name."
             )
-    rows = [row[: len(names)] + [""] * (len(names) - len(row)) for _, row in body]
-    if "" in names:
-        used = [index for index, name in enumerate(names) if name or any(r[index] for r in rows)]
-        names, rows = [names[i] for i in used], [[row[i] for i in used] for row in rows]
-    return Table(path.name, names, rows, [line for line, _ in body], delimiter)
+    names = first if header else [str(number + 1) for number in range(len(first))]
+    used: Sequence[int] = range(len(names))
+    if unnamed := [index for index in used if not names[index]]:
+        holding = {index for row in _PackedRows(body, used) for index in unnamed if row[index]}
+        used = [index for index in used if names[index] or index in holding]
+    return Table(
+        path.name, [names[i] for i in used], _PackedRows(body, used), body_lines, delimiter
+    )
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -164,16 +190,21 @@ def _read_bytes(path: Path) -> bytes:
     return bytes(content)
 
 
-def _text_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
+def _text_cells(content: bytes, name: str) -> tuple[Iterable[list[str]], str]:
     decoded = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InputError(f"{name} is not a text table. Save it as TSV, CSV or xlsx.")
     delimiter = _sniff_delimiter(text)
+    return _split(text, delimiter, name), delimiter
+
+
+def _split(text: str, delimiter: str, name: str) -> Iterator[list[str]]:
+    lines = (found[0] for found in _LINE.finditer(text))
     try:
-        rows = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        return [list(map(str.strip, row)) for row in rows], delimiter
+        for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+            yield list(map(str.strip, row))
     except csv.Error as error:
         raise InputError(f"Cannot read {name} ({error}). Look for an unclosed quote.") from None
 
@@ -185,15 +216,20 @@ def _sniff_delimiter(text: str) -> str:
     start, stop = len(lines) // 2, len(lines) - len(lines) // 4
     # One field stands for any other, and Sniffer is slow on long lines.
     sample = re.sub(r"[^\t;|, \n]+", "x", "\n".join(lines[start:stop][:_SNIFFED_LINES]))
+    return _sniff(re.sub(" +", " ", sample))
+
+
+@lru_cache(maxsize=8)  # a study's hundreds of time series all look alike
+def _sniff(sample: str) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = ["\t", ";", "|", ",", " "]
     try:
-        return sniffer.sniff(re.sub(" +", " ", sample), "".join(sniffer.preferred)).delimiter
+        return sniffer.sniff(sample, "".join(sniffer.preferred)).delimiter
     except csv.Error:
         return "\t"
 
 
-def _excel_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
+def _excel_cells(content: bytes, name: str) -> tuple[Iterable[list[str]], str]:
     import openpyxl
 
     try:
@@ -201,4 +237,4 @@ def _excel_cells(content: bytes, name: str) -> tuple[list[list[str]], str]:
     except (BadZipFile, KeyError, OSError):
         raise InputError(f"{name} is not an xlsx workbook. Save it as xlsx, CSV or TSV.") from None
     rows = book.worksheets[0].iter_rows(values_only=True)
-    return [["" if cell is None else str(cell).strip() for cell in row] for row in rows], "\t"
+    return (["" if cell is None else str(cell).strip() for cell in row] for row in rows), "\t"
