@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from nipype import Workflow
 
 
-def add_study_arguments(parser: argparse.ArgumentParser, *, behavior_required: bool = True) -> Any:
+def add_study_arguments(
+    parser: argparse.ArgumentParser, *, behavior_required: bool = True, images_required: bool = True
+) -> Any:
     """Add the flags for images, table and columns; return their group, for a command to extend."""
     group = parser.add_argument_group("data")
-    images = group.add_mutually_exclusive_group(required=True)
+    images = group.add_mutually_exclusive_group(required=images_required)
     images.add_argument(
         "--images",
         dest="in_files",

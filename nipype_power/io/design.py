@@ -24,11 +24,12 @@ class ColumnNames:
     site: str | None = None
     family: str | None = None
     stratify: str | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
 class Design:
-    """Columns by their role: behavior, confounds, site, family or stratify."""
+    """Columns by their role: behavior, confounds, site, family, stratify or group."""
 
     n_rows: int
     roles: dict[str, list[Column]]
@@ -129,6 +130,7 @@ def read_design(table: Table, names: ColumnNames, options: ReadingOptions) -> De
             "site": sites,
             "family": read(names.family, True),
             "stratify": read(names.stratify, None),
+            "group": read(names.group, True),
         },
     )
     used = design.names("behavior") + design.names("confounds")
