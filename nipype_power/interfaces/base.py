@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nipype.interfaces.base import SimpleInterface
 
 from nipype_power import __version__
+from nipype_power.interfaces.memory import PYTHON_GB, check_memory, machine_gb
 from nipype_power.io.outputs import OutputFolder, write_json
 from nipype_power.methods.parallel import single_threaded_blas, stage
 from nipype_power.options import RunOptions
@@ -30,6 +31,7 @@ class Step(SimpleInterface):
     _version = __version__
     task = "Working"
     """What the progress bar says."""
+    _estimate: tuple[str, float] | None = None
 
     @property
     def num_threads(self) -> int:
@@ -39,6 +41,14 @@ class Step(SimpleInterface):
     def working_gb(self) -> float:
         """Estimate, from headers alone, the work's peak memory beyond that of Python itself."""
         return 0.0
+
+    def memory_gb(self) -> float:
+        """Return the memory to reserve for a process that runs this node on its present inputs."""
+        # A scheduler asks many times a second, and there may be thousands of headers to read.
+        inputs = repr(self.inputs.trait_get())
+        if self._estimate is None or self._estimate[0] != inputs:
+            self._estimate = inputs, PYTHON_GB + self.working_gb()
+        return self._estimate[1]
 
     def run_arguments(self, *, part: int = 0, of: int = 1) -> dict[str, Any]:
         """Return ``seed``, ``num_threads`` and ``progress`` for one of this node's method calls."""
@@ -51,6 +61,7 @@ class Step(SimpleInterface):
         PROGRESS_LOG.debug("%s: %.0f%%", self.task, 100 * share, extra=extra)
 
     def _run_interface(self, runtime: Any) -> Any:
+        check_memory(type(self).__name__, self.memory_gb(), machine_gb())
         with single_threaded_blas():
             self._work(OutputFolder(runtime.cwd))
         return runtime

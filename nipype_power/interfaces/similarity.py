@@ -13,6 +13,7 @@ from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInp
 from nipype_power.io.maps import Maps, list_maps, read_maps
 from nipype_power.io.names import short_names
 from nipype_power.io.outputs import OutputFolder
+from nipype_power.io.sizes import data_gb
 from nipype_power.methods.similarity import map_similarity, penetration
 from nipype_power.options import SimilarityOptions
 
@@ -41,7 +42,15 @@ class _MapSimilarityOutputSpec(AnalysisOutputSpec):
     dice = traits.Float(desc="mean Dice index; pairs of two empty maps have none")
 
 
-class MapSimilarity(Analysis):
+class _MapsAnalysis(Analysis):
+    input_spec = _MapsInputSpec
+
+    def working_gb(self) -> float:
+        """Allow for the maps, their ranks, and two copies in double precision."""
+        return 6 * data_gb(self.inputs.in_files)
+
+
+class MapSimilarity(_MapsAnalysis):
     """Measure the correlation and the overlap of all pairs of maps.
 
     Examples
@@ -50,7 +59,6 @@ class MapSimilarity(Analysis):
     3.0
     """
 
-    input_spec = _MapsInputSpec
     output_spec = _MapSimilarityOutputSpec
 
     def _analyze(self, folder: OutputFolder) -> Findings:
@@ -93,7 +101,7 @@ class _PenetrationMapOutputSpec(AnalysisOutputSpec):
     penetration_map = File(desc="for each feature, the number of maps active there with one sign")
 
 
-class PenetrationMap(Analysis):
+class PenetrationMap(_MapsAnalysis):
     """Count, for each voxel, the thresholded maps that agree on it.
 
     Examples
@@ -102,7 +110,6 @@ class PenetrationMap(Analysis):
     'both'
     """
 
-    input_spec = _MapsInputSpec
     output_spec = _PenetrationMapOutputSpec
 
     def _analyze(self, folder: OutputFolder) -> Findings:

@@ -4,7 +4,7 @@ from nipype import Workflow
 
 from nipype_power.interfaces import BehaviorPLS
 from nipype_power.options import BehaviorPLSOptions, RunOptions
-from nipype_power.workflows.wiring import DEFAULT_MEM_GB, make_node, single_node_workflow
+from nipype_power.workflows.wiring import make_node, single_node_workflow
 
 
 def init_pls_wf(
@@ -12,7 +12,6 @@ def init_pls_wf(
     options: BehaviorPLSOptions | None = None,
     seed: int = RunOptions.seed,
     omp_nthreads: int = 1,
-    mem_gb: float = DEFAULT_MEM_GB,
     name: str = "pls_wf",
 ) -> Workflow:
     """Build a workflow that runs partial least squares.
@@ -26,11 +25,7 @@ def init_pls_wf(
     seed : int
     omp_nthreads : int
         Threads of the node.
-    mem_gb : float
-        Memory to reserve for it.
     name : str
     """
-    node = make_node(
-        BehaviorPLS, "pls", options, seed=seed, omp_nthreads=omp_nthreads, mem_gb=mem_gb
-    )
+    node = make_node(BehaviorPLS, "pls", options, seed=seed, omp_nthreads=omp_nthreads)
     return single_node_workflow(node, BehaviorPLSOptions, name)

@@ -4,13 +4,12 @@ from nipype import Workflow
 
 from nipype_power.interfaces import MapSimilarity, PenetrationMap
 from nipype_power.options import RunOptions, SimilarityOptions
-from nipype_power.workflows.wiring import DEFAULT_MEM_GB, add_inputnode, add_outputnode, make_node
+from nipype_power.workflows.wiring import add_inputnode, add_outputnode, make_node
 
 
 def init_similarity_wf(
     *,
     options: SimilarityOptions | None = None,
-    mem_gb: float = DEFAULT_MEM_GB,
     name: str = "similarity_wf",
 ) -> Workflow:
     """Build a workflow that compares maps and counts where they agree.
@@ -21,16 +20,10 @@ def init_similarity_wf(
     Parameters
     ----------
     options : SimilarityOptions, optional
-    mem_gb : float
-        Memory to reserve for each node.
     name : str
     """
-    similarity = make_node(
-        MapSimilarity, "similarity", options, seed=RunOptions.seed, mem_gb=mem_gb
-    )
-    penetration = make_node(
-        PenetrationMap, "penetration", options, seed=RunOptions.seed, mem_gb=mem_gb
-    )
+    similarity = make_node(MapSimilarity, "similarity", options, seed=RunOptions.seed)
+    penetration = make_node(PenetrationMap, "penetration", options, seed=RunOptions.seed)
     workflow = Workflow(name=name)
     add_inputnode(workflow, ["in_files", "mask_file"], similarity, penetration)
     add_outputnode(workflow, similarity, penetration)

@@ -5,7 +5,6 @@ from nipype import Workflow
 from nipype_power.interfaces import CompareSubsamples, DrawSubsamples, StabilitySummary
 from nipype_power.options import RunOptions, StabilityOptions
 from nipype_power.workflows.wiring import (
-    DEFAULT_MEM_GB,
     add_inputnode,
     add_outputnode,
     data_fields,
@@ -20,7 +19,6 @@ def init_stability_wf(
     n_blocks: int = 1,
     seed: int = RunOptions.seed,
     omp_nthreads: int = 1,
-    mem_gb: float = DEFAULT_MEM_GB,
     name: str = "stability_wf",
 ) -> Workflow:
     """Build a workflow that measures how a map replicates, against the sample size.
@@ -36,8 +34,6 @@ def init_stability_wf(
     seed : int
     omp_nthreads : int
         Threads of each job.
-    mem_gb : float
-        Memory to reserve for each job.
     name : str
     """
     draw = make_node(
@@ -46,7 +42,6 @@ def init_stability_wf(
         options,
         seed=seed,
         omp_nthreads=omp_nthreads,
-        mem_gb=mem_gb,
         n_blocks=n_blocks,
     )
     compare = make_node(
@@ -55,10 +50,9 @@ def init_stability_wf(
         options,
         seed=seed,
         omp_nthreads=omp_nthreads,
-        mem_gb=mem_gb,
         iterfield=["partitions"],
     )
-    summary = make_node(StabilitySummary, "summary", options, seed=seed, mem_gb=mem_gb)
+    summary = make_node(StabilitySummary, "summary", options, seed=seed)
 
     workflow = Workflow(name=name)
     add_inputnode(workflow, data_fields(draw, StabilityOptions, "n_blocks"), draw)

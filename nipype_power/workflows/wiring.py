@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from nipype import IdentityInterface, MapNode, Merge, Node, Workflow
+from nipype import IdentityInterface, Merge, Node, Workflow
 
 from nipype_power.interfaces.specs import NodeInputSpec
 from nipype_power.options.base import Options, describe
-
-DEFAULT_MEM_GB = 1.0
+from nipype_power.workflows.nodes import SizedMapNode, SizedNode
 
 
 def make_node(
@@ -19,19 +18,20 @@ def make_node(
     *,
     seed: int,
     omp_nthreads: int = 1,
-    mem_gb: float = DEFAULT_MEM_GB,
     iterfield: Sequence[str] = (),
     **inputs: Any,
 ) -> Node:
-    """Return a Node, or with ``iterfield`` a MapNode, set to those options that it has."""
+    """Return a Node, or with ``iterfield`` a MapNode, set to those options that it has.
+
+    Its ``mem_gb`` follows from its inputs, through `Step.working_gb`.
+    """
     interface = interface_class(seed=seed, num_threads=omp_nthreads, **inputs)
     known = interface.inputs.copyable_trait_names()
     chosen = options.as_dict() if options else {}
     interface.inputs.trait_set(**{key: value for key, value in chosen.items() if key in known})
-    resources = {"name": name, "n_procs": omp_nthreads, "mem_gb": mem_gb}
     if iterfield:
-        return MapNode(interface, iterfield=list(iterfield), **resources)
-    return Node(interface, **resources)
+        return SizedMapNode(interface, list(iterfield), name, n_procs=omp_nthreads)
+    return SizedNode(interface, name, n_procs=omp_nthreads)
 
 
 def data_fields(node: Node, options_class: type[Options], *also_set: str) -> list[str]:

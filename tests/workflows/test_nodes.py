@@ -1,0 +1,46 @@
+import pytest
+from nipype import Function, Node, Workflow
+
+from nipype_power.errors import InputError
+from nipype_power.interfaces import MapSimilarity, PenetrationMap
+from nipype_power.interfaces.memory import PYTHON_GB
+from nipype_power.io.sizes import data_gb
+from nipype_power.workflows.wiring import make_node
+
+
+def first(files, n):
+    return files[:n]
+
+
+def test_memory_follows_inputs_that_arrive_during_the_run(study, tmp_path):
+    """Also when the work folder holds the results of other inputs."""
+    reserved = {}
+
+    def note(node, status):
+        reserved[node.name] = node.mem_gb
+
+    for n in (2, 4):
+        source = Node(Function(function=first), name="source")
+        source.inputs.trait_set(files=list(map(str, study.images)), n=n)
+        counts = make_node(PenetrationMap, "counts", seed=0)
+        workflow = Workflow(name="host", base_dir=tmp_path)
+        workflow.config["execution"]["poll_sleep_duration"] = 0.05
+        workflow.connect(source, "out", counts, "in_files")
+        assert counts.mem_gb == PYTHON_GB
+        workflow.run("MultiProc", {"n_procs": 1, "status_callback": note})
+        assert reserved["counts"] == PYTHON_GB + 6 * data_gb(study.images[:n])
+
+
+def test_each_item_of_a_map_node_has_its_own_estimate(study, tmp_path):
+    node = make_node(MapSimilarity, "pairs", seed=0, iterfield=["in_files"])
+    node.base_dir, node.config = tmp_path, {"execution": {"create_report": False}}
+    node.inputs.in_files = [study.images[:2], study.images[:6]]
+    small, large = (item.mem_gb - PYTHON_GB for item in node.get_subnodes())
+    assert large == pytest.approx(3 * small)
+    assert node.mem_gb_runtime == pytest.approx(PYTHON_GB + large)
+
+
+def test_a_node_refuses_more_than_the_machine_has(study, monkeypatch, tmp_path):
+    monkeypatch.setattr(MapSimilarity, "working_gb", lambda self: 1e6)
+    with pytest.raises(InputError, match=r"MapSimilarity needs about 1,000,000\.50 GB"):
+        MapSimilarity(in_files=study.images).run(cwd=tmp_path)
