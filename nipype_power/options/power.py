@@ -45,10 +45,10 @@ class EffectOptions(StatisticOptions):
     pilot_groups: Annotated[
         tuple[int, ...], "the two group sizes behind a two-sample t map; by default equal", Range(1)
     ] = ()
-    long_tail: Annotated[
-        bool | None,
-        "give noise of a stated FWHM the long-range correlation of real scans; by default it has "
-        "this for a statistic map, and not for a stated effect size",
+    noise: Annotated[
+        Literal["gaussian", "long-tailed"] | None,
+        "correlation of noise with a stated FWHM; by default long-tailed, like real scans, for a "
+        "statistic map, and gaussian for a stated effect size",
     ] = None
 
 

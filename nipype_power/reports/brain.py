@@ -37,6 +37,7 @@ def map_figure(
     label: str | None,
     colormap: str = "RdBu_r",
     limits: tuple[float, float] | None = None,
+    through: int | None = None,
 ) -> Figure:
     """Draw maps on one color scale.
 
@@ -52,11 +53,14 @@ def map_figure(
     colormap : str
     limits : (low, high), optional
         By default symmetric around 0.
+    through : int, optional
+        A feature for the slices to include, in place of the peak.
     """
     largest = max(float(np.abs(np.nan_to_num(panel.values)).max()) for panel in panels) or 1.0
     colors = ScalarMappable(Normalize(*(limits or (-largest, largest))), colormap)
     if isinstance(space, VolumeSpace):
-        mosaic = _Mosaic(space, peak=int(np.abs(np.nan_to_num(panels[0].values)).argmax()))
+        peak = int(np.abs(np.nan_to_num(panels[0].values)).argmax())
+        mosaic = _Mosaic(space, peak if through is None else through)
         height = mosaic.inches + _TITLE_INCHES + _LABEL_INCHES
         with drawing(len(panels), height=height, layout=False) as page:
             total = height * len(panels)

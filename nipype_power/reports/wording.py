@@ -26,6 +26,15 @@ def decimal(value: float, digits: int = 2) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−") if math.isfinite(value) else "n/a"
 
 
+def percent(share: float) -> str:
+    """Format a share without rounding it to none or all.
+
+    >>> percent(0.8), percent(0.975), percent(0.0001), percent(1)
+    ('80%', '98%', 'under 1%', 'over 99%')
+    """
+    return "under 1%" if share < 0.005 else "over 99%" if share >= 0.995 else f"{share:.0%}"
+
+
 def interval(estimate: Sequence[float], digits: int = 2) -> str:
     """Format an estimate with its interval, if it has one.
 

@@ -64,11 +64,13 @@ class Ball:
         errs toward less power.
         """
         coarsening = max(1.0, (self.n_voxels / _MAX_POINTS) ** (1 / 3))
-        radius = self.radius / coarsening
+        # In this order of the axes, the way in which an image is stored changes nothing.
+        axes = np.lexsort([self.radius, self.smoothness.fwhm])
+        radius = self.radius[axes] / coarsening
         inside = _distances(radius) <= 1 + 1e-9
         offsets = np.argwhere(inside) - np.array(inside.shape) // 2
         order = np.argsort(((offsets / radius - _ON_THE_SURFACE) ** 2).sum(axis=1), kind="stable")
-        points = offsets[order] * coarsening / self.smoothness.fwhm
+        points = offsets[order] * coarsening / self.smoothness.fwhm[axes]
         squared = sum(np.subtract.outer(along, along) ** 2 for along in points.T)
         return self.smoothness.correlation(np.sqrt(squared))
 

@@ -10,7 +10,7 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array
 from nipype_power.options.power import DesignName
 
-MIN_DF = 3
+_MIN_DF = 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,15 @@ class StudyDesign:
     @property
     def min_n(self) -> int:
         """The smallest sample for which power is computed."""
-        return self.n_parameters + MIN_DF
+        return self.n_parameters + _MIN_DF
+
+    def check_pilot_size(self, n: int) -> None:
+        """Raise `InputError` if a pilot of ``n`` participants is too small to learn from."""
+        if n < self.min_n:
+            raise InputError(
+                f"A pilot of {n} is too small: this design needs at least {self.min_n} "
+                "participants. Add some, or state an effect with --effect-size."
+            )
 
     def df(self, n: ArrayLike) -> Array:
         """Return the error degrees of freedom of ``n`` participants in all."""

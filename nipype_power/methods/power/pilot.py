@@ -9,7 +9,7 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, as_codes, as_matrix, divide
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.parallel import single_threaded_blas
-from nipype_power.methods.power.design import MIN_DF, StudyDesign
+from nipype_power.methods.power.design import StudyDesign
 from nipype_power.methods.random_fields import Smoothness, estimate_smoothness
 from nipype_power.methods.random_fields.lattice import as_mask, per_axis
 
@@ -40,7 +40,7 @@ class Pilot:
 
     def __post_init__(self) -> None:
         as_mask(self.mask, len(as_matrix(self.statistic, "statistic")))
-        _check_size(self.n, self.design)
+        self.design.check_pilot_size(self.n)
 
     @property
     def n(self) -> int:
@@ -51,14 +51,6 @@ class Pilot:
     def delta_per_ratio(self) -> float:
         """The pilot's non-centrality for an effect whose signal-to-noise ratio is 1."""
         return float(np.sqrt(self.information or self.design.information(self.n)))
-
-
-def _check_size(n: int, design: StudyDesign) -> None:
-    if n < design.min_n:
-        raise InputError(
-            f"A pilot of {n} is too small: this design needs at least {design.min_n} participants "
-            f"({MIN_DF} degrees of freedom). Add some, or state an effect with --effect-size."
-        )
 
 
 def typical_smoothness(fwhm: ArrayLike) -> Smoothness:
@@ -95,7 +87,7 @@ def fit_pilot(
     n = len(images)
     model = Confounds.of(n, confounds, sites)
     design, regressors = _tested(n, behavior, groups, model.rank - 1)
-    _check_size(n, design)
+    design.check_pilot_size(n)
     df = n - design.n_parameters
     residuals, lengths = model.standardize(images)
     information = None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -88,26 +89,22 @@ class PowerResult:
         """Return how many to recruit so that ``n`` are expected to be left after drop-out."""
         return np.ceil(np.round(np.divide(n, 1 - self.options.dropout), 9))
 
-    def mean_curve(self, voxels: Array) -> Array:
-        """Return the mean power of some voxels, given as a boolean map, at each sample size."""
-        counts = np.bincount(self.kinds[voxels], minlength=len(self.curves))
-        return counts @ self.curves / counts.sum()
+    @property
+    def not_reached(self) -> int:
+        """A number above every sample size, to stand for infinity in a file."""
+        return int(self.to_recruit(self.n[-1])) + 1
 
     @cached_property
     def promise(self) -> Array:
         """Map that ranks voxels: by the sample size that they need, then by their mean power."""
         return self.curves.mean(axis=1)[self.kinds] - np.minimum(self.sample_size, self.n[-1] + 1)
 
-    def peaks(self, count: int) -> list[int]:
-        """Return the most promising voxels whose balls do not overlap, best first."""
-        places = np.argwhere(self.search_mask) / self.ball.radius
-        left = self.promise.copy()
-        found: list[int] = []
-        while len(found) < count and np.isfinite(left.max()):
-            # Of equals, the most central stands for them best.
-            tied = np.flatnonzero(left == left.max())
-            best = tied[((places[tied] - places[tied].mean(axis=0)) ** 2).sum(axis=1).argmin()]
-            found.append(int(best))
-            offsets = places - places[best]
-            left[np.einsum("ij,ij->i", offsets, offsets) <= 4] = -np.inf
-        return found
+    def summary(self, n: int) -> dict[str, Any]:
+        """Return what ``n`` analyzed participants buy, for ``results.json``."""
+        return {
+            "n": n,
+            "to_recruit": int(self.to_recruit(n)),
+            "threshold": self.thresholds[self.column(n)],
+            "detectable_effect": self.detectable_effect[self.column(n)],
+            "voxels_at_target": int((self.power(n) >= self.options.target_power).sum()),
+        }

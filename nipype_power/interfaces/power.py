@@ -1,0 +1,262 @@
+"""Power and sample-size maps."""
+
+from dataclasses import replace
+
+import numpy as np
+from nipype.interfaces.base import File, InputMultiObject, traits
+
+from nipype_power.errors import InputError
+from nipype_power.interfaces.base import Analysis, Findings
+from nipype_power.interfaces.random_fields import given_smoothness, smoothness_file
+from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, with_options
+from nipype_power.interfaces.study import StudyInputSpec
+from nipype_power.io.design import ColumnNames
+from nipype_power.io.evidence import (
+    Evidence,
+    match_without_table,
+    pilot_of_map,
+    read_pilot_study,
+    read_regions,
+    read_search_space,
+    smoothness_as_json,
+)
+from nipype_power.io.maps import MapRef, list_maps
+from nipype_power.io.matching import Match, match_participants
+from nipype_power.io.outputs import OutputFolder
+from nipype_power.io.sizes import maps_gb
+from nipype_power.io.spaces import VolumeSpace
+from nipype_power.io.statistic_map import read_statistic_map, volume_space
+from nipype_power.io.volumes import read_mask
+from nipype_power.methods.power import (
+    PowerResult,
+    fit_pilot,
+    power_from_effect,
+    power_from_pilot,
+    typical_smoothness,
+)
+from nipype_power.methods.power.places import Place, peak_places, region_places
+from nipype_power.methods.random_fields import Smoothness
+from nipype_power.options import ReadingOptions
+from nipype_power.options.power import EffectOptions, PowerOptions
+
+_N_PEAKS = 5
+_TABLES_GB = 0.3
+_COLUMNS = ("behavior", "group", "confounds", "categorical", "site")
+_ONLY_WITH = {
+    "in_files": (*_COLUMNS, "participants_file", "baseline_files", "exclude"),
+    "stat_map": ("statistic", "df", "pilot_groups"),
+}
+_FLAGS = {"in_files": "images", "participants_file": "participants"}
+
+
+@with_options(EffectOptions, PowerOptions)
+class _PowerInputSpec(StudyInputSpec):
+    in_files = InputMultiObject(InputFile(), desc="a pilot: one contrast image a participant")
+    baseline_files = InputMultiObject(
+        InputFile(), desc="for a paired design, the images to subtract, matched by sub-<ID>"
+    )
+    participants_file = InputFile(desc="table with a row for each participant of the pilot")
+    behavior = InputMultiObject(traits.Str(), desc="column of the measure, for a correlation")
+    group = traits.Str(desc="column of groups: two give a two-sample test, more an F test")
+    stat_map = InputFile(desc="in place of images: the pilot's unthresholded t, F or z map")
+    smoothness_file = smoothness_file()
+    search_mask_file = InputFile(desc="region within the mask over which the study will correct")
+    regions_file = InputFile(desc="label image; each region gets a power curve")
+
+
+class _PowerOutputSpec(AnalysisOutputSpec):
+    effect_map = File(desc="the effect size that the power rests on: d, f or r")
+    power_maps = traits.List(File(), desc="power of the ball, one map for each of the sizes")
+    single_voxel_power_maps = traits.List(File(), desc="power of the voxel alone")
+    sample_size_map = File(desc="participants to recruit for the target power, or not_reached")
+    df_map = File(desc="error degrees of freedom for the target power, or not_reached")
+    not_reached = traits.Int(desc="marks voxels that miss the target; above every sample size")
+    power_curve_file = File(desc="power at the best place, and the detectable effect, for each n")
+    peak_curves_file = File(desc="power curves of a pilot's most promising places")
+    region_curves_file = File(desc="power curves of the regions")
+    grant_text = traits.Str(desc="the paragraph for a grant")
+    analysis_mask = File(desc="the search volume")
+
+
+class RFTPower(Analysis):
+    """Map the power and sample size of a study with family-wise error control.
+
+    It starts from a pilot's images, from its statistic map, or from a stated effect size.
+
+    Examples
+    --------
+    >>> power = RFTPower(effect_size=0.3, design="correlation", fwhm_mm=[8])
+    >>> power.inputs.target_power
+    0.8
+    """
+
+    input_spec = _PowerInputSpec
+    output_spec = _PowerOutputSpec
+    task = "Power"
+
+    def working_gb(self) -> float:  # noqa: D102
+        files = [*self.inputs.given("in_files", ()), *self.inputs.given("baseline_files", ())]
+        return _TABLES_GB + 2.2 * maps_gb(files, self.inputs.given("mask_file"))
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        from nipype_power.reports.power import grant_paragraph, power_report
+
+        options, effect = self.inputs.options(PowerOptions), self.inputs.options(EffectOptions)
+        evidence = self._read_evidence(effect, options)
+        space = evidence.space
+        if path := self.inputs.given("search_mask_file"):
+            space = replace(space, mask=space.mask & read_mask(path, space.grid)[0])
+            if not space.n_features:
+                raise InputError(f"{path} has no voxel inside the mask. Check its space.")
+        path = self.inputs.given("regions_file")
+        labels = read_regions(path, space) if path else None
+
+        settings = {"voxel_mm": space.grid.voxel_mm, "options": options, **self.run_arguments()}
+        if evidence.pilot:
+            result = power_from_pilot(evidence.pilot, search_mask=space.mask, **settings)
+        else:
+            size = self.inputs.effect_size
+            result = power_from_effect(size, space.mask, evidence.smoothness, **settings)
+        peaks = peak_places(result, _N_PEAKS if evidence.pilot else 1)
+        regions = [] if labels is None else region_places(result, labels)
+
+        self._write_maps(folder, space, result)
+        self._write_curves(folder, result, peaks, regions)
+        grant = self._results["grant_text"] = grant_paragraph(evidence, space, result, peaks[0])
+        folder.add("grant_paragraph.txt").write_text(grant + "\n", encoding="utf-8")
+        headline = {
+            "design": result.design.name,
+            **peaks[0].summary(result),
+            "not_reached": result.not_reached,
+            "ball_voxels": result.ball.n_voxels,
+            "search_voxels": result.volume.n_voxels,
+            "resels": result.volume.resels,
+            "smoothness": smoothness_as_json(evidence.smoothness, space),
+            "sizes": [result.summary(n) for n in options.sizes],
+            "peaks": [space.locate(peak.voxel) | peak.summary(result) for peak in peaks],
+            "regions": [{"region": place.number} | place.summary(result) for place in regions],
+            "grant_paragraph": grant,
+        }
+        used = options.as_dict() | effect.as_dict()
+        return Findings(
+            {"power": headline, **evidence.summary(), "settings": used},
+            power_report(evidence, space, result, peaks, regions),
+        )
+
+    def _read_evidence(self, effect: EffectOptions, options: PowerOptions) -> Evidence:
+        given = self.inputs.given
+        sources = [given("in_files"), given("stat_map"), effect.effect_size is not None]
+        if sum(map(bool, sources)) != 1:
+            raise InputError("Give one of --images, --stat-map and --effect-size.")
+        for source, names in _ONLY_WITH.items():
+            if not given(source) and (unused := [name for name in names if given(name)]):
+                raise InputError(f"{_flag(unused[0])} only goes with {_flag(source)}. Drop it.")
+        if given("in_files"):
+            return self._read_images(effect)
+        if given("stat_map"):
+            found = read_statistic_map(given("stat_map"), given("mask_file"), effect)
+            smoothness = self._stated_smoothness(found.space, effect.noise or "long-tailed")
+            pilot = pilot_of_map(found, smoothness, effect, options)
+            summary, cautions = found.maps.mask_summary, found.maps.cautions
+            return Evidence(found.space, smoothness, pilot, None, summary, cautions)
+        space, of_mask = read_search_space(given("mask_file", given("search_mask_file")))
+        smoothness = self._stated_smoothness(space, effect.noise or "gaussian")
+        return Evidence(space, smoothness, mask_summary=of_mask)
+
+    def _stated_smoothness(self, space: VolumeSpace, noise: str) -> Smoothness:
+        smoothness = given_smoothness(self.inputs, space)
+        assumed = noise == "long-tailed" and not self.inputs.given("smoothness_file")
+        return typical_smoothness(smoothness.fwhm) if assumed else smoothness
+
+    def _read_images(self, effect: EffectOptions) -> Evidence:
+        given, reading = self.inputs.given, self.inputs.options(ReadingOptions)
+        refs = list_maps(self.inputs.in_files)
+        grid = volume_space(refs[0]).grid
+        baselines = given("baseline_files", ())
+        match = self._match(refs, reading)
+        study = read_pilot_study(match, baselines, given("mask_file"), reading, self.num_threads)
+        space, design = VolumeSpace(study.space.mask, grid), study.design
+        pilot = fit_pilot(
+            study.brain,
+            space.mask,
+            behavior=design.matrix("behavior") if given("behavior") else None,
+            groups=design.labels("group"),
+            confounds=design.matrix("confounds"),
+            sites=design.labels("site"),
+        )
+        if baselines and pilot.design.name == "one-sample":
+            pilot = replace(pilot, design=replace(pilot.design, name="paired"))
+        if effect.fwhm_mm or given("smoothness_file"):
+            fwhm = given_smoothness(self.inputs, space).fwhm
+            pilot = replace(pilot, smoothness=replace(pilot.smoothness, fwhm=fwhm))
+        return Evidence(space, pilot.smoothness, pilot, study, study.mask_summary, study.cautions)
+
+    def _match(self, refs: list[MapRef], reading: ReadingOptions) -> Match[MapRef]:
+        given = self.inputs.given
+        if given("family"):
+            raise InputError(
+                "Power is computed for unrelated participants. Drop --family, and --exclude all "
+                "but one of each family."
+            )
+        columns = {name: given(name) for name in _COLUMNS if given(name)}
+        if not given("participants_file"):
+            if columns:
+                raise InputError(f"--{next(iter(columns))} needs a table. Give --participants.")
+            return match_without_table(refs, given("participant_ids"), given("exclude", ()))
+        match = match_participants(
+            refs,
+            given("participants_file"),
+            ColumnNames(**columns),
+            participant_ids=given("participant_ids"),
+            id_column=given("id_column"),
+            exclude=given("exclude", ()),
+            options=reading,
+        )
+        match.design.check()
+        return match
+
+    def _write_maps(self, folder: OutputFolder, space: VolumeSpace, result: PowerResult) -> None:
+        sizes, mark = dict.fromkeys(result.options.sizes), result.not_reached
+        needed = {
+            "samplesize": result.to_recruit(result.sample_size),
+            "df": result.design.df(result.sample_size),
+        }
+        sample_size_map, df_map = (
+            folder.write_map(space, np.minimum(values, mark), stat, fill=mark)
+            for stat, values in needed.items()
+        )
+        self._results.update(
+            sample_size_map=sample_size_map,
+            df_map=df_map,
+            not_reached=mark,
+            effect_map=folder.write_map(space, result.effect, "effect"),
+            power_maps=[folder.write_map(space, result.power(n), "power", n=n) for n in sizes],
+            single_voxel_power_maps=[
+                folder.write_map(space, result.single_voxel_power(n), "voxelpower", n=n)
+                for n in sizes
+            ],
+            analysis_mask=folder.write_mask(space),
+        )
+
+    def _write_curves(
+        self, folder: OutputFolder, result: PowerResult, peaks: list[Place], regions: list[Place]
+    ) -> None:
+        curve = peaks[0].columns(result) | {
+            "n_to_recruit": result.to_recruit(result.n).astype(int),
+            "df": result.design.df(result.n),
+            "threshold": result.thresholds,
+            "detectable_effect": result.detectable_effect,
+        }
+        self._results["power_curve_file"] = folder.write_table("power_curve", curve)
+        for output, kind, places in (
+            ("peak_curves_file", "peak", peaks),
+            ("region_curves_file", "region", regions),
+        ):
+            if places:
+                parts = [{kind: [p.number] * len(result.n)} | p.columns(result) for p in places]
+                columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+                self._results[output] = folder.write_table(f"{kind}_curves", columns)
+
+
+def _flag(name: str) -> str:
+    return "--" + _FLAGS.get(name, name).replace("_files", "-images").replace("_", "-")
