@@ -2,11 +2,13 @@
 
 import csv
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from nipype_power.methods.arrays import Array
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -17,6 +19,20 @@ def write_tsv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
         writer.writerow(map(_cell, columns))
         writer.writerows(zip(*(map(_cell, values) for values in columns.values()), strict=True))
+
+
+def write_matrix(
+    path: Path, header: Sequence[str], values: Array, labels: Sequence[str] | None = None
+) -> None:
+    """Write many numbers fast, to 7 digits. ``labels`` fill a first column, which has a header."""
+    template = "\t".join(["%.7g"] * values.shape[1]) + "\n"
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream, delimiter="\t", lineterminator="\n").writerow(map(_cell, header))
+        label_writer = csv.writer(stream, delimiter="\t", lineterminator="\t")
+        for index, row in enumerate(values):
+            if labels is not None:
+                label_writer.writerow([_cell(labels[index])])
+            stream.write((template % tuple(row.tolist())).replace("nan", "n/a"))
 
 
 def _cell(value: Any) -> str:

@@ -84,6 +84,28 @@ def training_sets(folds: Array) -> Array:
     return np.unique(folds)[:, None] != folds
 
 
+def splits_families(folds: Array, families: Array) -> bool:
+    """Tell whether any family has members in two folds."""
+    return len(set(zip(families.tolist(), folds.tolist(), strict=True))) > len(np.unique(families))
+
+
+def subsample(size: int, families: Array, strata: Array, rng: np.random.Generator) -> Array:
+    """Return which rows are in a random subsample of whole families, of about ``size`` rows."""
+    numbered = np.unique(families, return_inverse=True)[1]
+    return deal([size, max(len(families) - size, 0)], numbered, strata, rng, overfill=True) == 0
+
+
+def balancing_strata(score: Array, families: Array, strata: Array, n_folds: int) -> Array:
+    """Return finer strata, of ``n_folds`` families with neighboring scores, one for each fold.
+
+    >>> balancing_strata(np.array([4, 1, 3, 2]), np.arange(4), np.zeros(4), 2).tolist()
+    [1, 0, 1, 0]
+    """
+    _, first_rows, sizes = np.unique(families, return_index=True, return_counts=True)
+    order = np.lexsort((np.bincount(families, score) / sizes, strata[first_rows]))
+    return np.argsort(order)[families] // n_folds
+
+
 def quantile_bins(values: Array, n_bins: int) -> Array:
     """Return each value's quantile bin. With at most ``n_bins`` distinct values, each is a bin.
 

@@ -1,0 +1,203 @@
+"""Who trains, who is tested and how the score is shuffled: all that does not involve the edges."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_codes, as_matrix
+from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.folds import balancing_strata, make_folds, splits_families, subsample
+from nipype_power.methods.resampling import family_codes, generator, permutations
+from nipype_power.options.connectome import ValidationOptions
+
+MIN_TRAINING_ROWS = 5
+"""Beyond those that the confounds use up."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One design of cross-validation, which any edges of the same participants can be put through.
+
+    Attributes
+    ----------
+    score : (rows,) array
+    confounds : Confounds
+        With the sites, even if they are held out.
+    families : (rows,) array of int
+        Numbered in ``order``.
+    order : (rows,) array of int
+        The order in which random draws see the rows.
+    strata, given_folds : (rows,) arrays of int, optional
+    options : ValidationOptions
+    seed : int
+    permutation_indices : (permutations, rows) array of int, optional
+    training_size : int, optional
+        Cut each training set to this many rows.
+    first_repeat : int
+        The number of the first division into folds.
+    """
+
+    score: Array
+    confounds: Confounds
+    families: Array
+    order: Array
+    strata: Array | None
+    given_folds: Array | None
+    options: ValidationOptions
+    seed: int
+    permutation_indices: Array | None = None
+    training_size: int | None = None
+    first_repeat: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        behavior: ArrayLike,
+        options: ValidationOptions,
+        *,
+        seed: int,
+        confounds: ArrayLike | None = None,
+        sites: ArrayLike | None = None,
+        families: ArrayLike | None = None,
+        strata: ArrayLike | None = None,
+        fold_labels: ArrayLike | None = None,
+        permutation_indices: ArrayLike | None = None,
+        order: Array | None = None,
+    ) -> Self:
+        """Check a caller's arrays. Without an ``order``, random draws depend on the row order."""
+        score = as_score(behavior)
+        n_rows = len(score)
+        nuisance = Confounds.of(n_rows, confounds, sites)
+        nuisance.standardize_behavior(score)
+        order = np.arange(n_rows) if order is None else order
+        plan = cls(
+            score,
+            nuisance,
+            number_families(families, order),
+            order,
+            as_codes(strata, "strata", n_rows=n_rows),
+            as_codes(fold_labels, "folds", n_rows=n_rows),
+            options,
+            seed,
+        )
+        plan._check_folds()
+        if permutation_indices is None:
+            return plan
+        given = permutations(n_rows, 0, seed=seed, indices=permutation_indices).all()
+        return replace(plan.with_options(n_permutations=len(given)), permutation_indices=given)
+
+    def _check_folds(self) -> None:
+        if self.options.cv == "site" and not self.confounds.sites.any():
+            raise InputError("Holding out sites needs at least two. Name their column with --site.")
+        if self.options.n_repeats > 1 and not self.is_random:
+            raise InputError("These folds are the same every time. Leave the repeats at 1.")
+        folds = self.folds(self.score)
+        if splits_families(folds, self.families):
+            raise InputError(
+                "A family would be in the training and the test set at once. "
+                "Keep each family in one fold or site."
+            )
+        smallest = len(folds) - np.bincount(folds).max()
+        if smallest < (needed := self.removed.rank + MIN_TRAINING_ROWS - 1):
+            raise InputError(
+                f"A training set has {smallest} participants, and this model needs at least "
+                f"{needed}. Use more folds or participants, or name fewer confounds."
+            )
+
+    def with_options(self, **changes: Any) -> Self:
+        """Return the plan with some options changed."""
+        return replace(self, options=replace(self.options, **changes))
+
+    @property
+    def is_random(self) -> bool:
+        """Whether another repeat has other folds."""
+        units = self.confounds.sites if self.options.cv == "site" else self.families
+        fixed = self.given_folds is not None or self.options.cv == "leave-one-out"
+        return not fixed and bool(units.max() >= self.options.n_folds)
+
+    @property
+    def folds_follow_score(self) -> bool:
+        """Whether a shuffled score needs folds of its own."""
+        return self.given_folds is None and self.options.cv == "stratified"
+
+    @property
+    def repeats(self) -> range:
+        """The numbers of the divisions into folds."""
+        return range(self.first_repeat, self.first_repeat + self.options.n_repeats)
+
+    @cached_property
+    def removed(self) -> Confounds:
+        """What each training set estimates. That cannot be the mean of a site that is held out."""
+        if self.options.cv == "site":
+            return Confounds.of(len(self.score), self.confounds.columns)
+        return self.confounds
+
+    def folds(self, score: Array, repeat: int = 0) -> Array:
+        """Return each row's test fold."""
+        if self.given_folds is not None:
+            return self.given_folds
+        scheme, n_folds, sites = self.options.cv, self.options.n_folds, self.confounds.sites
+        if scheme == "leave-one-out":
+            return self.families
+        if scheme == "site":
+            return make_folds(len(score), n_folds, seed=self.seed, families=sites, repeat=repeat)
+        families = self.families[self.order]
+        strata = (sites if self.strata is None else self.strata)[self.order]
+        if scheme == "stratified":
+            strata = balancing_strata(score[self.order], families, strata, n_folds)
+        return make_folds(
+            len(score), n_folds, seed=self.seed, strata=strata, families=families, repeat=repeat
+        )[np.argsort(self.order)]
+
+    def training(self, folds: Array, fold: int, repeat: int) -> Array:
+        """Return which rows train one fold's model."""
+        training = folds != fold
+        if self.training_size is not None:
+            rows = self.order[training[self.order]]
+            rng = generator(self.seed, "training sets", repeat, fold, self.training_size)
+            sites = self.confounds.sites[rows]
+            training[rows] = subsample(self.training_size, self.families[rows], sites, rng)
+        return training
+
+    def shuffled_scores(self, which: slice) -> Array:
+        """Return (rows, permutations) scores: the confounds' fit plus permuted residuals."""
+        residuals = self.confounds.remove(self.score)
+        return (self.score - residuals + residuals[self._permutations[which]]).T
+
+    @cached_property
+    def _permutations(self) -> Array:
+        if self.permutation_indices is not None:
+            return self.permutation_indices
+        draws = permutations(
+            len(self.score),
+            self.options.permutation_count,
+            seed=self.seed,
+            sites=self.confounds.sites[self.order],
+            families=self.families[self.order],
+        )
+        return self.order[draws.all()][:, np.argsort(self.order)]
+
+
+def as_score(behavior: ArrayLike, n_rows: int | None = None) -> Array:
+    """Return a caller's one measure as a vector in double precision."""
+    scores = as_matrix(behavior, "behavior", n_rows=n_rows)
+    if scores.shape[1] != 1:
+        raise InputError(f"A model predicts one measure, not {scores.shape[1]}. Fit one for each.")
+    return scores[:, 0].astype(np.float64)
+
+
+def order_by_content(edges: Array, score: Array) -> Array:
+    """Return an order of the rows that depends on what they hold, and not on where they are."""
+    some_edges = edges[:, :: -(-edges.shape[1] // 64)]
+    return np.lexsort((score, *some_edges.T, edges.sum(axis=1, dtype=np.float64)))
+
+
+def number_families(families: ArrayLike | None, order: Array) -> Array:
+    """Return each row's family, numbered by where its first member comes in ``order``."""
+    codes = family_codes(families, len(order))
+    first_places = np.unique(codes[order], return_index=True)[1]
+    return np.argsort(np.argsort(first_places))[codes]

@@ -1,0 +1,225 @@
+"""Cross-validated prediction of a score from connectivity, with a permutation test."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_matrix
+from nipype_power.methods.connectome.plan import Plan, as_score, order_by_content
+from nipype_power.methods.connectome.validation import (
+    METRICS,
+    Validation,
+    measure,
+    metric_p_values,
+    permutation_batches,
+)
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.options import RunOptions
+from nipype_power.options.connectome import ModelOptions, ValidationOptions, Variant
+
+
+@dataclass(frozen=True)
+class PredictionResult:
+    """Predictions for participants whom the model has not seen. A pass is one scan and repeat.
+
+    Attributes
+    ----------
+    predictions : (participants,) array
+        The mean over passes.
+    observed : (participants,) array
+        What they are compared with: the score, less the slopes of any confounds.
+    folds : (passes, participants) array of int
+    pass_metrics : (passes, 4) array
+        r, MSE, RMSE and MAE of each pass's pooled predictions.
+    baseline_mae : float
+        The error of predicting the training set's mean.
+    null : (permutations, 4) array
+    weights : (edges,) array
+        The mean over all training sets, in the score's units for each unit of an edge.
+    selected : (training sets, edges) array of int, or None
+        CPM's masks: +1 or -1 for an edge that was summed.
+    tuning : list of dict
+        The penalties that each training set chose.
+    """
+
+    predictions: Array
+    observed: Array
+    folds: Array
+    pass_metrics: Array
+    baseline_mae: float
+    null: Array
+    weights: Array
+    selected: Array | None
+    tuning: list[dict[str, float]]
+
+    @classmethod
+    def of(cls, validation: Validation, null: Array) -> "PredictionResult":
+        """Cross-validate the true score."""
+        passes = list(validation.passes(validation.plan.score[:, None], with_weights=True))
+        observed = np.hstack([each.observed for each in passes])
+        predicted = np.hstack([each.predicted for each in passes])
+        fits = [fit for each in passes for fit in each.fits]
+        return cls(
+            predictions=predicted.mean(axis=1),
+            observed=observed.mean(axis=1),
+            folds=np.array([each.folds for each in passes]),
+            pass_metrics=measure(observed, predicted),
+            baseline_mae=float(np.mean([np.abs(each.observed - each.baseline) for each in passes])),
+            null=null,
+            weights=np.asarray(sum(fit.weights for fit in fits)) / len(fits),  # type: ignore[misc]
+            selected=None if fits[0].selected is None else np.array([fit.selected for fit in fits]),
+            tuning=[fit.tuning for fit in fits],
+        )
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """``r``, ``mse``, ``rmse`` and ``mae``, averaged over passes."""
+        return dict(zip(METRICS, self.pass_metrics.mean(axis=0).tolist(), strict=True))
+
+    @property
+    def p_values(self) -> dict[str, float]:
+        """The one-sided permutation p of each metric; NaN without permutations."""
+        p_values = metric_p_values(self.pass_metrics.mean(axis=0), self.null)
+        return dict(zip(METRICS, p_values.tolist(), strict=True))
+
+    @property
+    def r(self) -> float:
+        """The correlation of predicted and observed scores."""
+        return self.metrics["r"]
+
+    @property
+    def p_value(self) -> float:
+        """The permutation p of `r`."""
+        return self.p_values["r"]
+
+    @property
+    def selection_frequency(self) -> Array | None:
+        """CPM: the (2, edges) share of training sets that summed an edge as positive, negative."""
+        if self.selected is None:
+            return None
+        return np.array([(self.selected == sign).mean(axis=0) for sign in (1, -1)])
+
+    @property
+    def n_empty_masks(self) -> int:
+        """CPM: the training sets that selected no edge, and so predicted their mean."""
+        return 0 if self.selected is None else int((~self.selected.any(axis=1)).sum())
+
+
+@single_threaded_blas()
+def predict(
+    edges: ArrayLike,
+    behavior: ArrayLike,
+    *,
+    folds: int | ArrayLike = ValidationOptions.n_folds,
+    confounds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    permutation_indices: ArrayLike | None = None,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> PredictionResult:
+    """Cross-validate a model, and test it by running all of it again on shuffled scores.
+
+    Folds and permutations depend on the seed and on what the rows hold, not on their order.
+
+    Parameters
+    ----------
+    edges : (participants, edges) or (scans, participants, edges) array
+        The strict upper triangle, row by row. Each scan is analyzed alone.
+    behavior : (participants,) array
+    folds : int, or (participants,) array of labels
+        The number of folds, or each participant's test fold.
+    confounds : (participants, columns) array, optional
+        Removed from the edges and the score, with slopes from the training rows.
+    sites : (participants,) array of labels, optional
+        Permutations stay within a site. Site means are removed, unless ``cv="site"``.
+    families : (participants,) array of labels, optional
+        Folds and permutations keep families whole.
+    strata : (participants,) array of labels, optional
+        Balanced across the folds; by default the sites are.
+    permutation_indices : (permutations, participants) array of int, optional
+        Row orders of the score, to use in place of random ones.
+    seed, num_threads
+        See `RunOptions`.
+    progress : callable, optional
+        Receives the share of the work that is done.
+    **options
+        Those of `ValidationOptions`, such as ``model``, ``cv``, ``n_repeats``, ``n_permutations``.
+
+    Returns
+    -------
+    PredictionResult
+    """
+    RunOptions(seed=seed, num_threads=num_threads)
+    is_count = isinstance(folds, numbers.Number)
+    scans = as_scans(edges)
+    score = as_score(behavior, len(scans[0]))
+    plan = Plan.of(
+        score,
+        ValidationOptions(**({"n_folds": folds} if is_count else {}) | options),
+        seed=seed,
+        confounds=confounds,
+        sites=sites,
+        families=families,
+        strata=strata,
+        fold_labels=None if is_count else folds,
+        permutation_indices=permutation_indices,
+        order=order_by_content(scans[0], score),
+    )
+    validation = Validation.of(scans, plan, num_threads=num_threads)
+    null = [np.empty((0, len(METRICS)))]
+    for batch in permutation_batches(plan):
+        null.append(validation.metrics(plan.shuffled_scores(batch)))
+        progress(batch.stop / plan.options.permutation_count)
+    return PredictionResult.of(validation, np.vstack(null))
+
+
+def as_scans(edges: ArrayLike) -> list[Array]:
+    """Return a caller's edges as one checked (participants, edges) array a scan."""
+    values = np.asarray(edges)
+    if values.ndim != 3:
+        return [as_matrix(values, "edges")]
+    if values.shape[1] == values.shape[2] and np.allclose(values[0], values[0].T, equal_nan=True):
+        raise InputError("edges holds square matrices. Turn each into a row with to_edges.")
+    return [as_matrix(scan, "edges") for scan in values]
+
+
+def cmep(
+    edges: ArrayLike,
+    behavior: ArrayLike,
+    *,
+    variant: Variant = ModelOptions.variant,
+    **arguments: Any,
+) -> PredictionResult:
+    """Predict by CMEP: an elastic net on the eigenvectors of the edges' covariance with the score.
+
+    ``variant="published"`` gives the authors' numbers, which depend on the order of the rows and
+    on the score's units. ``folds``, ``n_permutations``, ``seed`` and the rest go to `predict`.
+    """
+    return predict(edges, behavior, model="cmep", variant=variant, **arguments)
+
+
+def cpm(
+    edges: ArrayLike,
+    behavior: ArrayLike,
+    *,
+    p_threshold: float = ModelOptions.p_threshold,
+    **arguments: Any,
+) -> PredictionResult:
+    """Predict by CPM: a regression on the sums of the edges that correlate with the score.
+
+    ``folds``, ``n_permutations``, ``seed``, ``edge_signs`` and the rest go to `predict`.
+    """
+    return predict(edges, behavior, model="cpm", p_threshold=p_threshold, **arguments)
+
+
+def ridge(edges: ArrayLike, behavior: ArrayLike, **arguments: Any) -> PredictionResult:
+    """Predict by ridge regression on all standardized edges. The arguments go to `predict`."""
+    return predict(edges, behavior, model="ridge", **arguments)

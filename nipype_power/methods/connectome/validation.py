@@ -1,0 +1,114 @@
+"""Cross-validation of one model, on the true score and on shuffled ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nipype_power.methods.arrays import Array, correlate
+from nipype_power.methods.connectome.learners import LEARNERS, Fit, Learner
+from nipype_power.methods.connectome.plan import Plan
+from nipype_power.methods.parallel import map_blocks, slices
+from nipype_power.methods.resampling import permutation_p
+
+METRICS = ("r", "mse", "rmse", "mae")
+_BETTER = np.array([1, -1, -1, -1])
+
+
+def measure(observed: Array, predicted: Array) -> Array:
+    """Return the `METRICS` of (rows, ...) arrays, as an array of shape (..., 4).
+
+    >>> measure(np.array([0.0, 2.0]), np.array([2.0, 4.0])).tolist()
+    [1.0, 4.0, 2.0, 2.0]
+    """
+    errors = predicted - observed
+    mse = (errors**2).mean(axis=0)
+    metrics = [correlate(observed, predicted), mse, np.sqrt(mse), np.abs(errors).mean(axis=0)]
+    return np.stack(metrics, axis=-1)
+
+
+def metric_p_values(metrics: Array, null: Array) -> Array:
+    """Return the one-sided p of each of the `METRICS`, from their (permutations, 4) null."""
+    pairs = zip(metrics * _BETTER, (null * _BETTER).T, strict=True)
+    return np.array([permutation_p(value, values) for value, values in pairs])
+
+
+class HeldOut(NamedTuple):
+    """One pass through the folds. Each array but ``folds`` has the shape (rows, scores).
+
+    Attributes
+    ----------
+    observed : array
+        The score, less the confounds' slopes that its training set found.
+    predicted : array
+    baseline : array
+        The training set's mean.
+    folds : (rows,) array of int
+    fits : list of Fit
+        Only if weights were asked for.
+    """
+
+    observed: Array
+    predicted: Array
+    baseline: Array
+    folds: Array
+    fits: list[Fit]
+
+
+def permutation_batches(plan: Plan) -> list[slice]:
+    """Return the permutations that are fitted together, however the work is spread."""
+    return slices(plan.options.permutation_count, LEARNERS[plan.options.model].batch_size)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """A plan, with a learner for each scan. Metrics are averaged over scans and repeats."""
+
+    plan: Plan
+    learners: Sequence[Learner]
+    num_threads: int = 1
+
+    @classmethod
+    def of(
+        cls, scans: Sequence[Array], plan: Plan, *, pairs: Array | None = None, num_threads: int = 1
+    ) -> "Validation":
+        """Take one (rows, edges) array a scan; see `Learner` for ``pairs``."""
+        kind = LEARNERS[plan.options.model]
+        learners = [kind(each, plan.removed, plan.families, plan.options, pairs) for each in scans]
+        return cls(plan, learners, num_threads)
+
+    def passes(self, scores: Array, *, with_weights: bool = False) -> Iterator[HeldOut]:
+        """Yield a pass for each scan and repeat, for (rows, scores) ``scores``."""
+        for learner in self.learners:
+            for repeat in self.plan.repeats:
+                yield self._hold_out(learner, scores, repeat, with_weights)
+
+    def metrics(self, scores: Array) -> Array:
+        """Return the (scores, 4) `METRICS` of (rows, scores) ``scores``."""
+        if self.plan.folds_follow_score and scores.shape[1] > 1:
+            return np.vstack([self.metrics(score[:, None]) for score in scores.T])
+        return np.mean([measure(each.observed, each.predicted) for each in self.passes(scores)], 0)
+
+    def _hold_out(self, learner: Learner, scores: Array, repeat: int, weights: bool) -> HeldOut:
+        folds = self.plan.folds(scores[:, 0], repeat)
+        is_cut = self.plan.training_size is not None
+        shared = None if is_cut else learner.fitter(scores, with_weights=weights)
+        held_out = HeldOut(*np.empty((3, *scores.shape)), folds, [])  # type: ignore[call-arg]
+
+        def run_fold(fold: int) -> Fit:
+            training, test = self.plan.training(folds, fold, repeat), folds == fold
+            used = training | test
+            # A small training set is faster without the rows that it leaves unused.
+            fitter = shared or learner[used].fitter(scores[used], with_weights=weights)
+            fit, mean = fitter(training[used]), scores[training].mean(axis=0)
+            adjusted = learner.removed.remove_fitted_on(training, scores)
+            held_out.observed[test] = mean + adjusted[test]
+            held_out.predicted[test] = mean + fit.deviations[test[used]]
+            held_out.baseline[test] = mean
+            return fit
+
+        for fit in map_blocks(run_fold, np.unique(folds).tolist(), num_threads=self.num_threads):
+            if weights:
+                held_out.fits.append(fit)
+        return held_out

@@ -1,0 +1,128 @@
+"""Options for connectivity from chosen frames, and for prediction from it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from nipype_power.options.base import POSITIVE, PROPORTION, Options, PermutationOptions, Range
+
+MIN_FRAMES = 3
+
+State = Literal[
+    "static", "HiCo", "LoCo", "MxCo", "MnCo", "Mx", "Mn", "random", "randomMx", "randomMn"
+]
+SIX_STATES: tuple[State, ...] = ("HiCo", "LoCo", "MxCo", "MnCo", "Mx", "Mn")
+Amplitude = Literal["full", "upper"]
+Model = Literal["cmep", "cpm", "ridge"]
+Variant = Literal["nested", "published"]
+EdgeSigns = Literal["combined", "positive", "negative"]
+Correlation = Literal["pearson", "spearman"]
+ConfoundUse = Literal["both", "selection", "regression"]
+Extra = Literal["models", "frames", "participants", "robustness", "none"]
+Scheme = Literal["kfold", "stratified", "leave-one-out", "site"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameOptions(Options):
+    """Options of `FrameConnectivity`."""
+
+    state: Annotated[State, "the frames that connectivity is computed from; static is all"] = (
+        "static"
+    )
+    n_frames: Annotated[
+        int | None,
+        "frames in a state; by default 5% of a scan, at least 20, at most half the shortest scan",
+        Range(MIN_FRAMES),
+    ] = None
+    amplitude: Annotated[
+        Amplitude, "sum co-fluctuation over the full matrix, or over its upper triangle"
+    ] = "full"
+    fisher_z: Annotated[bool, "apply Fisher's transform to correlations"] = True
+    missing_parcels: Annotated[
+        Literal["zero", "drop"],
+        "a parcel without signal in some scans: set its edges to 0 there, or drop it for everyone",
+    ] = "zero"
+    scans: Annotated[
+        Literal["average", "separate"],
+        "several scans a person: average their connectivity, or predict from each and average r",
+    ] = "average"
+    frames_in: Annotated[
+        Literal["rows", "columns"] | None,
+        "where a table has its frames; by default in rows, and a transposed one is refused",
+    ] = None
+    max_displacement_mm: Annotated[
+        float | None, "also censor frames with a framewise displacement above this", POSITIVE
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions(Options):
+    """Which model predicts the score, and how it is fitted."""
+
+    model: Annotated[Model, "the model that is tested and exported"] = "cmep"
+    variant: Annotated[
+        Variant, "CMEP with eigenvectors refitted in the inner folds, or as published"
+    ] = "nested"
+    edge_signs: Annotated[EdgeSigns, "CPM: the selected edges that predict"] = "combined"
+    p_threshold: Annotated[float, "CPM: select edges with a p below this", PROPORTION] = 0.01
+    correlation: Annotated[Correlation, "CPM: how edges are related to the score"] = "pearson"
+    confounds_in: Annotated[
+        ConfoundUse, "CPM: the steps that remove confounds; selection leaves them in the prediction"
+    ] = "both"
+
+    @property
+    def model_name(self) -> str:
+        """What tables call the model."""
+        names = {"cmep": f"CMEP ({self.variant})", "cpm": f"CPM ({self.edge_signs})"}
+        return names.get(self.model, "Ridge")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValidationOptions(ModelOptions, PermutationOptions):
+    """How a model is cross-validated and tested."""
+
+    n_permutations: Annotated[  # type: ignore[assignment]
+        int | None, "permutations; 0 skips the test; by default 1000, or 100 for CMEP", Range(0)
+    ] = None
+    cv: Annotated[
+        Scheme, "folds: random, balanced on the score, one a person or family, or whole sites"
+    ] = "kfold"
+    n_folds: Annotated[int, "number of folds", Range(2)] = 10
+    n_repeats: Annotated[int, "how often the sample is divided into folds anew", Range(1)] = 1
+
+    @property
+    def permutation_count(self) -> int:
+        """The number of permutations, with the model's default filled in."""
+        if self.n_permutations is None:
+            return 100 if self.model == "cmep" else PermutationOptions.n_permutations
+        return self.n_permutations
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictionOptions(FrameOptions, ValidationOptions):
+    """Options of `ConnectomePrediction` and `init_prediction_wf`."""
+
+    analyses: Annotated[
+        tuple[Extra, ...],
+        "what to add: the other models, fewer frames, fewer participants, robustness checks",
+    ] = ("models", "frames", "participants")
+    frame_counts: Annotated[
+        tuple[int, ...], "frames along the curve; by default a ladder from 5", Range(MIN_FRAMES)
+    ] = ()
+    curve_states: Annotated[tuple[State, ...], "states that get a curve"] = (
+        "HiCo",
+        "LoCo",
+        "Mx",
+        "Mn",
+        "random",
+    )
+    n_frame_permutations: Annotated[
+        int, "permutations for each state and each point of the frame curve", Range(0)
+    ] = 0
+    sizes: Annotated[
+        tuple[int, ...], "training sizes along the learning curve; by default a ladder", Range(10)
+    ] = ()
+    n_draws: Annotated[int, "draws of random frames, and of smaller training sets", Range(1)] = 5
+    n_robustness_draws: Annotated[int, "repeats of each robustness check", Range(2)] = 100
+    training_share: Annotated[
+        float, "share of each training set that the small-training check keeps", PROPORTION
+    ] = 0.1
