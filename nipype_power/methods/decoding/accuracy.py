@@ -1,0 +1,42 @@
+"""Accuracy from predictions, with its interval."""
+
+import numpy as np
+from scipy import special
+
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.resampling import bootstraps, percentile_interval
+
+
+def hits(predicted: Array, labels: Array, tolerance: int = 0) -> Array:
+    """Tell which predictions are right, or within ``tolerance`` classes. -1 is never right."""
+    return (np.abs(predicted - labels) <= tolerance) & (predicted >= 0)
+
+
+def pooled_accuracy(
+    right: Array, tested: Array, *, n_bootstraps: int, alpha: float, seed: int
+) -> Array:
+    """Return the accuracy and the limits of its interval, resampling whole runs or participants.
+
+    With few units a plain percentile interval is too narrow, so the percentiles are moved
+    outwards as far as Student's t asks (Hesterberg, 2015).
+
+    Parameters
+    ----------
+    right : (..., units) array
+        Right predictions of each unit.
+    tested : (units,) array
+        All its predictions.
+    n_bootstraps, alpha, seed
+
+    Returns
+    -------
+    (3, ...) array
+    """
+    right, tested = right[..., tested > 0], tested[tested > 0]
+    n_units, accuracy = len(tested), right.sum(axis=-1) / tested.sum()
+    if n_units < 2:
+        return np.array([accuracy, accuracy * np.nan, accuracy * np.nan])
+    counts = bootstraps(n_units, n_bootstraps, seed=seed).all()
+    draws = np.moveaxis(right @ counts.T / (counts @ tested), -1, 0)
+    reach = np.sqrt(n_units / (n_units - 1)) * special.stdtrit(n_units - 1, alpha / 2)
+    return np.array([accuracy, *percentile_interval(draws, 1 - 2 * special.ndtr(reach))])

@@ -1,0 +1,200 @@
+"""Cross-validated classification of whole volumes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array, as_matrix
+from nipype_power.methods.decoding.accuracy import hits, pooled_accuracy
+from nipype_power.methods.decoding.classifiers import AFTER_PCA, BY_CORRELATION, count_components
+from nipype_power.methods.decoding.held_out import HeldOut
+from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.methods.resampling import permutation_p
+from nipype_power.options import RunOptions
+from nipype_power.options.decoding import Classifier, ClassifierOptions, DecodingOptions
+
+
+@dataclass(frozen=True)
+class DecodingResult:
+    """The held-out prediction of every volume, and what follows from them.
+
+    Attributes
+    ----------
+    scheme : Scheme
+    predicted : (volumes,) array of int
+        Positions in ``scheme.classes``; `predictions` has the labels themselves.
+    tolerance : int
+    accuracy : float
+        Share of volumes predicted rightly, within the tolerance.
+    interval : (2,) array
+        Its bootstrap interval over runs.
+    null_accuracy : (permutations,) array
+    selected : (features,) array
+        Share of the folds that kept each feature.
+    n_voxels, n_components : int
+        How many the smallest fold used; no components without a PCA.
+    n_constant : int
+        Features that were dropped for being constant.
+    """
+
+    scheme: Scheme
+    predicted: Array
+    tolerance: int
+    accuracy: float
+    interval: Array
+    null_accuracy: Array
+    selected: Array
+    n_voxels: int
+    n_components: int
+    n_constant: int
+
+    @property
+    def predictions(self) -> Array:
+        """The predicted label of each volume."""
+        return self.scheme.classes[self.predicted]
+
+    @property
+    def correct(self) -> Array:
+        """Which volumes were predicted rightly, within the tolerance."""
+        return hits(self.predicted, self.scheme.labels, self.tolerance)
+
+    @property
+    def chance(self) -> float:
+        """Accuracy of uniform guessing, within the tolerance."""
+        return self.scheme.chance(self.tolerance)
+
+    @property
+    def p_value(self) -> float:
+        """Permutation p of the accuracy; NaN without permutations."""
+        return float(permutation_p(self.accuracy, self.null_accuracy))
+
+    @property
+    def run_accuracy(self) -> Array:
+        """Accuracy in each run."""
+        return np.bincount(self.scheme.runs, self.correct) / np.bincount(self.scheme.runs)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """Mean of the classes' accuracies."""
+        labels = self.scheme.labels
+        return float(np.mean(np.bincount(labels, self.correct) / np.bincount(labels)))
+
+    @property
+    def confusion(self) -> Array:
+        """Counts of shape (observed class, predicted class)."""
+        size = self.scheme.n_classes
+        cells = self.scheme.labels * size + self.predicted
+        return np.bincount(cells, minlength=size**2).reshape(size, size)
+
+
+@single_threaded_blas()
+def decode(
+    data: ArrayLike,
+    labels: ArrayLike,
+    runs: ArrayLike,
+    *,
+    sessions: ArrayLike | None = None,
+    blocks: ArrayLike | None = None,
+    classifier: Classifier = DecodingOptions.classifier,
+    n_voxels: int = DecodingOptions.n_voxels,
+    n_components: int = DecodingOptions.n_components,
+    shrinkage: float = DecodingOptions.shrinkage,
+    tolerance: int = DecodingOptions.tolerance,
+    n_permutations: int = DecodingOptions.n_permutations,
+    n_bootstraps: int = DecodingOptions.n_bootstraps,
+    alpha: float = DecodingOptions.alpha,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+) -> DecodingResult:
+    """Predict each volume's class from the other runs.
+
+    Voxel selection, PCA and shrinkage are fitted inside each fold, and again in each permutation.
+
+    Parameters
+    ----------
+    data : (volumes, features) array
+        Computed on in double precision, whatever its own.
+    labels, runs : (volumes,) arrays
+        Within a run, volumes are in the order of acquisition.
+    sessions : (volumes,) array, optional
+        With several, a whole session is left out at a time.
+    blocks : (volumes,) array, optional
+        The trial or block of each volume, which a permutation keeps whole. By default, each
+        stretch of one label.
+    classifier, n_voxels, n_components, shrinkage, tolerance, n_permutations, n_bootstraps, alpha
+        See `DecodingOptions`.
+    seed, num_threads
+        See `RunOptions`.
+    progress : callable, optional
+        Receives the share of the work that is done.
+
+    Returns
+    -------
+    DecodingResult
+    """
+    options = DecodingOptions(
+        classifier=classifier,
+        n_voxels=n_voxels,
+        n_components=n_components,
+        shrinkage=shrinkage,
+        tolerance=tolerance,
+        n_permutations=n_permutations,
+        n_bootstraps=n_bootstraps,
+        alpha=alpha,
+    )
+    RunOptions(seed=seed, num_threads=num_threads)
+    values = as_matrix(data, "data")
+    scheme = Scheme.of(len(values), labels, runs, sessions, blocks)
+    held_out = HeldOut(values, scheme.training, num_threads)
+    n_kept = n_voxels if held_out.selects(n_voxels) else int(held_out.varying.sum())
+    check_fit(scheme, options, n_kept, selects=held_out.selects(n_voxels))
+
+    (chosen,) = held_out.choose(scheme.labels, [n_voxels])
+    predicted = held_out.predict(scheme.labels, chosen, [options])[0].max(axis=0)
+    null = np.empty(n_permutations)
+    for number, shuffled in enumerate(scheme.relabelings(n_permutations, seed=seed)):
+        progress((number + 1) / (n_permutations + 1))
+        guessed = held_out.cross_validate(shuffled, n_voxels, options).max(axis=0)
+        null[number] = hits(guessed, shuffled, tolerance).mean()
+    progress(1)
+
+    right = np.bincount(scheme.runs, hits(predicted, scheme.labels, tolerance))
+    estimate = pooled_accuracy(
+        right, np.bincount(scheme.runs), n_bootstraps=n_bootstraps, alpha=alpha, seed=seed
+    )
+    allowed = min(count_components(options, scheme.labels[rows]) for rows in scheme.training)
+    return DecodingResult(
+        scheme=scheme,
+        predicted=predicted,
+        tolerance=tolerance,
+        accuracy=float(estimate[0]),
+        interval=estimate[1:],
+        null_accuracy=null,
+        selected=np.bincount(np.concatenate(chosen), minlength=values.shape[1]) / len(chosen),
+        n_voxels=n_kept,
+        n_components=min(allowed, n_kept) if classifier in AFTER_PCA else 0,
+        n_constant=int(np.sum(~held_out.varying)),
+    )
+
+
+def check_fit(
+    scheme: Scheme, options: ClassifierOptions, n_features: int, *, selects: bool = False
+) -> None:
+    """Refuse a classifier that the folds cannot support with this many features."""
+    name = options.classifier
+    if name not in BY_CORRELATION:
+        scheme.require_repeats(name, "use --classifier nmc")
+    elif n_features < 3:
+        raise InputError(f"{name} correlates over voxels, and needs 3 or more. Keep more voxels.")
+    if selects:
+        scheme.require_repeats("Voxel selection", "keep all voxels with --n-voxels 0")
+    room = scheme.training.sum(axis=1).min() - scheme.n_classes
+    if name == "lda" and not options.shrinkage and n_features > room:
+        raise InputError(
+            f"Without shrinkage, lda can fit at most {room} voxels here, not {n_features}. "
+            "Choose a shrinkage above 0, or fewer voxels."
+        )

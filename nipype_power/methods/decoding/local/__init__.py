@@ -1,0 +1,1 @@
+"""Searchlights: one cross-validation around every voxel, sharing work between neighbors."""

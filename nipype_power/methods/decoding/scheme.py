@@ -1,0 +1,135 @@
+"""Classes, runs and folds of a decoding study, and the relabelings that respect them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError, name_some
+from nipype_power.methods.arrays import Array, as_codes
+from nipype_power.methods.folds import training_sets
+from nipype_power.methods.resampling import generator, group_rows, permutations
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How volumes are cross-validated. All but ``classes`` hold one code a volume, from 0 up.
+
+    Attributes
+    ----------
+    classes : (classes,) array
+        The distinct labels, sorted.
+    labels, runs : (volumes,) array of int
+    folds : (volumes,) array of int
+        The session, or the run if there is only one session.
+    blocks : (volumes,) array of int
+        Volumes that keep a common label in a permutation.
+    """
+
+    classes: Array
+    labels: Array
+    runs: Array
+    folds: Array
+    blocks: Array
+
+    @classmethod
+    def of(
+        cls,
+        n_rows: int,
+        labels: ArrayLike,
+        runs: ArrayLike,
+        sessions: ArrayLike | None = None,
+        blocks: ArrayLike | None = None,
+    ) -> Self:
+        """Check a caller's arrays. By default a block is a stretch of one label within a run."""
+        label = _nested_codes(n_rows, labels=labels)
+        session = _nested_codes(n_rows, sessions=sessions)
+        run = _nested_codes(n_rows, runs=runs, sessions=sessions)
+        if blocks is None:
+            order = np.argsort(run, kind="stable")
+            blocks = np.cumsum(np.diff(label[order], prepend=0) != 0)[np.argsort(order)]
+        block = _nested_codes(n_rows, runs=run, blocks=blocks, labels=label)
+        folds = session if session.any() else run
+        scheme = cls(np.unique(np.asarray(labels)), label, run, folds, block)
+        scheme._check("session" if session.any() else "run")
+        return scheme
+
+    def _check(self, unit: str) -> None:
+        if self.n_classes < 2:
+            raise InputError(f"All volumes have the label {self.classes[0]}. Give two classes.")
+        if not self.folds.any():
+            raise InputError(
+                "A single run cannot be cross-validated: its volumes are not independent. "
+                "Give at least two runs."
+            )
+        present = np.zeros((self.n_classes, self.folds.max() + 1), dtype=bool)
+        present[self.labels, self.folds] = True
+        if len(lonely := self.classes[present.sum(axis=1) < 2]):
+            raise InputError(
+                f"Class {name_some(lonely)} occurs in one {unit} only, so it is missing from the "
+                f"training data of that fold. Add {unit}s, or leave the class out."
+            )
+
+    def require_repeats(self, what: str, alternative: str) -> None:
+        """Refuse folds in which no class repeats, since they give no within-class variance."""
+        if self.training.sum(axis=1).min() <= self.n_classes:
+            raise InputError(
+                f"{what} needs two training runs in every fold, to tell signal from noise. "
+                f"Add runs, or {alternative}."
+            )
+
+    @property
+    def n_classes(self) -> int:
+        """Number of classes."""
+        return len(self.classes)
+
+    @cached_property
+    def training(self) -> Array:
+        """Which volumes train each fold, as booleans of shape (folds, volumes)."""
+        return training_sets(self.folds)
+
+    @cached_property
+    def is_repeated_sequence(self) -> bool:
+        """Whether every run goes once through the classes in order, as through a movie."""
+        sequence = np.arange(self.n_classes)
+        return all(np.array_equal(self.labels[rows], sequence) for rows in group_rows(self.runs))
+
+    def chance(self, tolerance: int = 0) -> float:
+        """Return the accuracy of uniform guessing; the end classes have fewer neighbors."""
+        guesses = np.arange(self.n_classes)[:, None]
+        return float(np.mean(np.abs(guesses - self.labels) <= tolerance))
+
+    def relabelings(self, count: int, *, seed: int) -> Array:
+        """Return labels under the null hypothesis, of shape (count, volumes).
+
+        A sequence is rotated within each run, which keeps its autocorrelation. Otherwise whole
+        blocks trade labels within a run or, if each run has one label, whole runs within a fold,
+        or else whole folds.
+        """
+        if not count:
+            return np.empty((0, len(self.labels)), dtype=int)
+        if self.is_repeated_sequence:
+            rng = generator(seed, "rotations")
+            shifts = rng.integers(self.n_classes, size=(count, self.runs.max() + 1))
+            return (self.labels + shifts[:, self.runs]) % self.n_classes
+        levels = [self.blocks, self.runs, self.folds, np.zeros_like(self.folds)]
+        units, within = next(
+            (inner, outer)
+            for inner, outer in pairwise(levels)
+            if any(np.ptp(self.labels[rows]) for rows in group_rows(outer))
+        )
+        first = np.unique(units, return_index=True)[1]
+        orders = permutations(len(first), count, seed=seed, sites=within[first]).all()
+        return self.labels[first][orders][:, units]
+
+
+def _nested_codes(n_rows: int, **levels: ArrayLike | None) -> Array:
+    """Give a number to each combination of labels that occurs."""
+    combined = np.zeros(n_rows, dtype=int)
+    for name, labels in levels.items():
+        if (codes := as_codes(labels, name, n_rows=n_rows)) is not None:
+            combined = np.unique(combined * n_rows + codes, return_inverse=True)[1]
+    return combined

@@ -1,0 +1,108 @@
+"""Options for classifying volumes, over the whole mask or in a searchlight."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from nipype_power.options.base import POSITIVE, Options, PermutationOptions, Range
+from nipype_power.options.first_level import BoldOptions
+
+Classifier = Literal["pca-lda", "lda", "lw-lda", "gnb", "pooled-gnb", "pca-gnb", "nmc", "nnc"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CleaningOptions(BoldOptions):
+    """Options of `CleanRun`."""
+
+    nuisance: Annotated[
+        tuple[str, ...],
+        "what to regress out of each run: columns of its confounds file, patterns with *, or the "
+        "sets motion, motion12, motion24, wm_csf, acompcor, outliers, all and none",
+    ] = ("motion12",)
+    fwhm_mm: Annotated[float, "FWHM of the Gaussian smoothing, in mm", Range(0)] = 0.0
+    drift_degree: Annotated[int, "degree of the polynomial removed from a run", Range(0, 20)] = 2
+    dummy_volumes: Annotated[
+        int | None,
+        "volumes to drop at the start of a run; by default those flagged in its confounds file",
+        Range(0),
+    ] = None
+    movie_onsets: Annotated[
+        tuple[float, ...],
+        "seconds from the first volume to the movie's start: one value, or one a run",
+        Range(0),
+    ] = ()
+    movie_volumes: Annotated[
+        int | None, "volumes that the movie lasts; by default until the run ends", Range(2)
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SampleOptions(CleaningOptions):
+    """How runs become labelled volumes."""
+
+    clean: Annotated[bool, "regress out drift and nuisance signals, and z-score each run"] = True
+    hemodynamic_shift: Annotated[
+        float, "seconds by which a volume lags the event that labels it", Range(0)
+    ] = 5.0
+    label_column: Annotated[
+        str | None, "column that holds the classes; in events, trial_type by default"
+    ] = None
+    ignore_labels: Annotated[tuple[str, ...], "classes to leave out, such as rest"] = ()
+    across_participants: Annotated[
+        bool, "train on the other participants, instead of decoding within each"
+    ] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierOptions(Options):
+    """Which classifier, with what settings."""
+
+    classifier: Annotated[
+        Classifier,
+        "LDA after PCA, or with fixed or Ledoit-Wolf shrinkage; Gaussian naive Bayes with each "
+        "class's variance, a pooled one, or after PCA; nearest mean or neighbor by correlation",
+    ] = "pca-lda"
+    n_components: Annotated[int, "principal components of pca-lda and pca-gnb", Range(1)] = 64
+    shrinkage: Annotated[float, "shrinkage of the covariance in lda", Range(0, 1)] = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions(PermutationOptions, ClassifierOptions):
+    """What every cross-validated classification takes."""
+
+    tolerance: Annotated[
+        int, "time points by which a prediction may miss and still count as right", Range(0)
+    ] = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodingOptions(ScoringOptions):
+    """Options of `LDAClassification`."""
+
+    n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 100
+    n_voxels: Annotated[int, "voxels of largest F to keep in each fold; 0 keeps all", Range(0)] = (
+        4096
+    )
+    n_bootstraps: Annotated[int, "bootstrap draws for the intervals", Range(2)] = 2000
+    learning_curve: Annotated[bool, "measure accuracy against the number of training runs"] = True
+    sweep_fwhm_mm: Annotated[tuple[float, ...], "further smoothing levels to try", Range(0)] = ()
+    sweep_voxels: Annotated[tuple[int, ...], "further numbers of voxels to try", Range(0)] = ()
+    sweep_classifiers: Annotated[tuple[Classifier, ...], "further classifiers to try"] = ()
+    rerank: Annotated[
+        bool, "rank voxels anew at each smoothing level, not once at that of --fwhm-mm"
+    ] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchlightOptions(ScoringOptions):
+    """Options of `Searchlight`."""
+
+    n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 0
+    radius_mm: Annotated[
+        float | None, "radius of the sphere; by default three voxels", POSITIVE
+    ] = None
+    cube_voxels: Annotated[
+        int | None, "use a cube with an edge of this odd number of voxels", Range(3)
+    ] = None
+    sweep_fwhm_mm: Annotated[tuple[float, ...], "further smoothing levels to try", Range(0)] = ()
+    sweep_radius_mm: Annotated[tuple[float, ...], "further spheres to try", POSITIVE] = ()
+    sweep_cube_voxels: Annotated[tuple[int, ...], "further cubes to try", Range(3)] = ()
