@@ -9,10 +9,23 @@ import re
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
+from nipype_power.cli.flags import add_option
+from nipype_power.errors import InputError
+from nipype_power.options.base import Options, describe
+from nipype_power.options.first_level import MotionOptions
+
 if TYPE_CHECKING:
     from nipype_power.io.bids import Dataset, Selection
 
 _ENTITY_OF_FLAG = {"task": "task", "space": "space", "session_label": "ses", "atlas": "atlas"}
+_OTHER_SELECTING = (
+    "bids_dir",
+    "participant_label",
+    "bids_filter",
+    "average_sessions",
+    "max_mean_fd",
+    "contrast",
+)
 
 
 def add_bids_arguments(
@@ -57,6 +70,11 @@ def add_bids_arguments(
     return group
 
 
+def add_motion_argument(group: Any) -> None:
+    """Add ``--max-mean-fd``. The command's options for BOLD runs bring ``--motion-format``."""
+    add_option(group, describe(MotionOptions)[0])
+
+
 def _entity(text: str) -> tuple[str, str]:
     if not (found := re.fullmatch(r"([A-Za-z]+)[=-](\w+)", text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not like res=2.")
@@ -74,7 +92,7 @@ def selection_from(arguments: argparse.Namespace, *, all_sessions: bool) -> "Sel
     """Gather the flags that select scans, and ``--exclude`` if the command has it."""
     from nipype_power.io.bids import Selection
 
-    entities = defaultdict(list)
+    entities: dict[str, list[str]] = defaultdict(list)
     for flag, entity in _ENTITY_OF_FLAG.items():
         if labels := getattr(arguments, flag, None):
             entities[entity] += labels
@@ -86,3 +104,18 @@ def selection_from(arguments: argparse.Namespace, *, all_sessions: bool) -> "Sel
         entities=dict(entities),
         all_sessions=all_sessions,
     )
+
+
+def refuse_unused(arguments: argparse.Namespace, options_class: type[Options], use: str) -> None:
+    """Stop at an option that was set but would have no effect; ``use`` says what it is for."""
+    for option in describe(options_class):
+        value = getattr(arguments, option.name)
+        if (tuple(value) if option.many else value) != option.default:
+            raise InputError(f"--{option.name.replace('_', '-')} is for {use}. Leave it out.")
+
+
+def refuse_selection(arguments: argparse.Namespace) -> None:
+    """Stop at a flag that selects scans, in a command that was given no ``--bids-derivatives``."""
+    for name in (*_ENTITY_OF_FLAG, *_OTHER_SELECTING):
+        if getattr(arguments, name, None):
+            raise InputError(f"--{name.replace('_', '-')} is for --bids-derivatives. Leave it out.")

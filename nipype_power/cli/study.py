@@ -3,9 +3,17 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from nipype_power.cli.bids import (
+    add_bids_arguments,
+    add_motion_argument,
+    refuse_selection,
+    refuse_unused,
+)
 from nipype_power.cli.flags import add_options, existing_file, options_from
 from nipype_power.cli.running import execute
+from nipype_power.errors import InputError
 from nipype_power.options import ReadingOptions
+from nipype_power.options.first_level import FirstLevelOptions
 
 if TYPE_CHECKING:
     from nipype import Workflow
@@ -31,10 +39,9 @@ def add_study_arguments(
     group.add_argument(
         "--participants",
         dest="participants_file",
-        required=behavior_required,
         type=existing_file,
         metavar="TABLE",
-        help="TSV, CSV or xlsx with a row for each participant",
+        help="TSV, CSV or xlsx with a row for each participant (default: the BIDS dataset's)",
     )
     group.add_argument(
         "--mask",
@@ -67,7 +74,24 @@ def add_study_arguments(
     for flag, text in columns.items():
         group.add_argument(flag, metavar="COLUMN", help=text)
     add_options(parser, ReadingOptions, "reading")
+    _add_derivatives_arguments(parser, images)
     return group
+
+
+def _add_derivatives_arguments(parser: argparse.ArgumentParser, images: Any) -> None:
+    group = add_bids_arguments(parser, images, holds="fMRIPrep, XCP-D, FitLins or nilearn")
+    group.add_argument(
+        "--contrast",
+        nargs="+",
+        action="extend",
+        metavar="CONTRAST",
+        help="what to estimate from BOLD runs, such as 'face - house', or the label of ready maps",
+    )
+    group.add_argument(
+        "--average-sessions", action="store_true", help="average maps and scores over sessions"
+    )
+    add_motion_argument(group)
+    add_options(parser, FirstLevelOptions, "first-level model, for fMRIPrep's BOLD runs")
 
 
 def add_indices_argument(group: Any, name: str) -> None:
@@ -84,6 +108,10 @@ def study_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the flags as values for a workflow's ``inputnode``."""
     from nipype_power.io.study import read_image_column
 
+    refuse_selection(arguments)
+    refuse_unused(arguments, FirstLevelOptions, "--bids-derivatives")
+    if not arguments.participants_file and (arguments.behavior or arguments.image_column):
+        raise InputError("The columns need a table. Give it with --participants.")
     inputs = vars(arguments) | options_from(arguments, ReadingOptions).as_dict()
     if arguments.image_column:
         inputs["in_files"], inputs["participant_ids"] = read_image_column(
@@ -94,4 +122,9 @@ def study_inputs(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def execute_on_study(workflow: "Workflow", arguments: argparse.Namespace) -> None:
     """Run a workflow on the study that the flags describe."""
-    execute(workflow, study_inputs(arguments), arguments)
+    if arguments.bids_derivatives:
+        from nipype_power.cli.derivatives import execute_on_derivatives
+
+        execute_on_derivatives(workflow, arguments)
+    else:
+        execute(workflow, study_inputs(arguments), arguments)

@@ -13,6 +13,7 @@ from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec, is
 import nipype_power
 from nipype_power.io.digests import file_digest
 from nipype_power.io.images import companions
+from nipype_power.io.timing import sidecars
 from nipype_power.options.base import Option, Options, RunOptions, describe
 
 Spec = TypeVar("Spec", bound=type)
@@ -102,7 +103,7 @@ def _hashable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_hashable(item) for item in value]
     if isinstance(value, str) and Path(value).is_absolute() and os.path.isfile(value):  # noqa: PTH113
-        return [value, *map(file_digest, [Path(value), *companions(value)])]
+        return [value, *map(file_digest, [Path(value), *companions(value), *sidecars(value)])]
     return repr(value)
 
 

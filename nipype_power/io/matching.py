@@ -8,7 +8,7 @@ from typing import Generic, Protocol, TypeVar
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.design import ColumnNames, Design, read_design
-from nipype_power.io.names import id_key, id_order, refuse_repeats
+from nipype_power.io.names import id_key, id_order, participant_in, refuse_repeats
 from nipype_power.io.tables import read_table
 from nipype_power.options import ReadingOptions
 
@@ -19,6 +19,21 @@ class Owned(Protocol):
     @property
     def participant(self) -> str | None:
         """The ID that it carries, if any."""
+
+
+@dataclass(frozen=True)
+class OwnedFile:
+    """A file whose path may say whose it is."""
+
+    path: str
+
+    @property
+    def participant(self) -> str | None:
+        """The ``sub-`` ID in the path, if any."""
+        return participant_in(self.path)
+
+    def __str__(self) -> str:
+        return self.path
 
 
 Item = TypeVar("Item", bound=Owned)
@@ -69,7 +84,7 @@ def match_participants(
     id_column : str, optional
         The table's column of IDs; by default ``participant_id`` or a common variant.
     exclude : sequence of str
-        Participants to leave out.
+        Participants to leave out, each as ``ID`` or as ``ID: reason``.
     options : ReadingOptions, optional
     noun : str
         What messages call an item.
@@ -100,7 +115,8 @@ def match_participants(
         items_of[person].append(item)
     row_of = {person: row for row, person in enumerate(row_keys)}
     name_of = dict(zip(item_keys + row_keys, item_ids + row_ids, strict=True))
-    if unknown := [name for name in exclude if key(name) not in name_of]:
+    reasons = {name: why for name, _, why in (item.partition(": ") for item in exclude)}
+    if unknown := [name for name in reasons if key(name) not in name_of]:
         raise InputError(f"Cannot exclude {name_some(unknown)}: no such participant. Check the ID.")
     if not items_of.keys() & row_of.keys():
         raise InputError(
@@ -108,11 +124,11 @@ def match_participants(
             f"({name_some(row_ids, 3)}). Make the IDs agree, or pass --participant-ids."
         )
 
-    excluded = set(map(key, exclude))
+    excluded = {key(name): why or "excluded on request" for name, why in reasons.items()}
     analyzed, left_out, lacking = [], {}, []
     for person in sorted(name_of, key=id_order):
         if person in excluded:
-            left_out[name_of[person]] = "excluded on request"
+            left_out[name_of[person]] = excluded[person]
         elif person not in row_of:
             left_out[name_of[person]] = f"no row in {table.name}"
         elif missing := design.missing_in(row_of[person]):

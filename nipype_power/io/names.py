@@ -26,6 +26,15 @@ def participant_in(path: str | PurePath) -> str | None:
     return None if label is None else f"sub-{label}"
 
 
+def owner_label(participant: str) -> str:
+    """Return an ID as the label of a ``sub-`` entity.
+
+    >>> owner_label("sub-01"), owner_label("A/7")
+    ('01', 'A7')
+    """
+    return re.sub(r"^sub-|[\W_]", "", participant)
+
+
 def short_names(paths: Sequence[str | Path]) -> list[str]:
     """Name files by the shortest endings of their paths that tell them apart.
 

@@ -193,3 +193,10 @@ def mean_displacement(runs: Sequence[Nuisance]) -> float:
     series = [run.framewise_displacement() for run in runs]
     known = [values[1:] for values in series if values is not None]
     return float(np.concatenate(known).mean()) if known and len(known) == len(runs) else np.nan
+
+
+def read_mean_displacement(
+    paths: Sequence[str | Path], motion_format: MotionFormat | None
+) -> float:
+    """Return the `mean_displacement` of one participant's confounds or motion files."""
+    return mean_displacement([read_nuisance(path, motion_format=motion_format) for path in paths])

@@ -163,6 +163,7 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
                 f"Line {line} of {path.name} has {width} cells, but line {lines[start]} "
                 f"has {len(first)}. Look for a stray separator, or a missing column name."
             )
+    first = [re.sub("^'(?=[=+@-])", "", name) for name in first]  # as `write_tsv` guards formulas
     names = first if header else [str(number + 1) for number in range(len(first))]
     used: Sequence[int] = range(len(names))
     if unnamed := [index for index in used if not names[index]]:

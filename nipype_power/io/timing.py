@@ -91,12 +91,14 @@ def _header_seconds(image: Image) -> float | None:
 def sidecars(path: str | Path) -> list[Path]:
     """Return the JSON files that describe a file, the most specific last.
 
-    That is its own sidecar or, if it has none, those that it inherits within a BIDS dataset.
+    That is its own sidecar or, for a BOLD run without one, those that it inherits in its dataset.
     """
     path = Path(path).absolute()
     stem = path.name.partition(".")[0]
     if (own := path.with_name(f"{stem}.json")).is_file():
         return [own]
+    if not stem.endswith("_bold"):
+        return []
     found: list[Path] = []
     described = entities(path.name).items()
     for folder in path.parents[:4]:
@@ -104,8 +106,7 @@ def sidecars(path: str | Path) -> list[Path]:
         found[:0] = [
             other
             for other in candidates
-            if other.stem.split("_")[-1] == stem.split("_")[-1]
-            and entities(other.name).items() <= described
+            if other.stem.split("_")[-1] == "bold" and entities(other.name).items() <= described
         ]
         if (folder / "dataset_description.json").exists():
             return found

@@ -3,9 +3,18 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from nipype_power.options.base import POSITIVE, Options
+from nipype_power.options.base import POSITIVE, Options, Range
 
 MotionFormat = Literal["fsl", "spm", "afni"]
+_Nuisance = Annotated[
+    tuple[str, ...],
+    "what to regress out of each run: columns of its confounds file, patterns with *, or the "
+    "sets motion, motion12, motion24, wm_csf, acompcor, outliers, all and none",
+]
+_MotionFormat = Annotated[
+    MotionFormat | None, "the program that wrote motion files without a header"
+]
+_HighPass = Annotated[float, "drifts slower than this are removed, in Hz; 0 keeps them", Range(0)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,11 +24,43 @@ class BoldOptions(Options):
     repetition_time: Annotated[
         float | None, "TR in seconds; by default from the JSON sidecar or the header", POSITIVE
     ] = None
-    nuisance: Annotated[
-        tuple[str, ...],
-        "what to regress out of each run: columns of its confounds file, patterns with *, or the "
-        "sets motion, motion12, motion24, wm_csf, acompcor, outliers, all and none",
-    ] = ("motion",)
-    motion_format: Annotated[
-        MotionFormat | None, "the program that wrote motion files without a header"
+    nuisance: _Nuisance = ("motion",)
+    motion_format: _MotionFormat = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstLevelOptions(BoldOptions):
+    """The model of a participant's runs."""
+
+    smoothing_fwhm: Annotated[float, "Gaussian smoothing in mm; 0 for none", Range(0)] = 6.0
+    high_pass: _HighPass = 0.01
+    hrf_model: Annotated[Literal["glover", "spm"], "the hemodynamic response"] = "glover"
+    hrf_derivative: Annotated[bool, "also model each response's temporal derivative"] = False
+    noise_model: Annotated[Literal["ar1", "ols"], "autoregressive or white noise"] = "ar1"
+    percent_change: Annotated[bool, "scale each voxel to percent of its mean in the run"] = True
+    condition_column: Annotated[
+        str | None, "the events' column that names the conditions, if not trial_type"
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParcelOptions(BoldOptions):
+    """How a run becomes one time series a parcel."""
+
+    nuisance: _Nuisance = ("motion24", "wm_csf")
+    high_pass: _HighPass = 0.01
+    min_coverage: Annotated[
+        float, "a parcel with data in less than this share of its voxels is n/a", Range(0, 1)
+    ] = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class MotionOptions(Options):
+    """Who is left out for head motion."""
+
+    max_mean_fd: Annotated[
+        float | None,
+        "leave out those whose mean framewise displacement is above this, in mm",
+        POSITIVE,
+    ] = None
+    motion_format: _MotionFormat = None

@@ -131,7 +131,8 @@ def test_numbers_survive_any_separator(tmp_path_factory, numbers, separator):
 def test_written_text_is_no_formula(tmp_path):
     write_tsv(tmp_path / "out.tsv", {"=name": ["=1+1", "@x", 'a\t"b"', "名前"], "x": [-1.0] * 4})
     table = read_table(tmp_path / "out.tsv")
-    assert table.cells("'=name") == ["'=1+1", "'@x", 'a\t"b"', "名前"]
+    assert (tmp_path / "out.tsv").read_text().startswith("'=name")
+    assert table.cells("=name") == ["'=1+1", "'@x", 'a\t"b"', "名前"]
     assert table.cells("x") == ["-1"] * 4
 
 

@@ -56,6 +56,8 @@ def join_tables(
     sessions: Mapping[str, Sequence[str]],
     names: ColumnNames,
     *,
+    computed: Mapping[str, Mapping[str, float]] | None = None,
+    listed: Sequence[str] = (),
     add_unscanned: bool = True,
     id_column: str | None = None,
     options: ReadingOptions | None = None,
@@ -72,6 +74,10 @@ def join_tables(
     sessions : mapping of str to sequence of str
         The labels of the analyzed sessions, if any, of each participant with scans.
     names : ColumnNames
+    computed : mapping of str to mapping, optional
+        Further columns, by participant. A table's column of the same name goes first.
+    listed : sequence of str
+        Further IDs that get a row.
     add_unscanned : bool
         Whether the others in the first table that has a named column get a row too.
     id_column : str, optional
@@ -81,18 +87,23 @@ def join_tables(
     wanted = named_columns(names)
     sources = _read_sources(table_files, id_column) if wanted else []
     used = [source for source in sources if any(map(source.column, wanted))]
-    key = id_key(list(sessions), *(source.ids for source in used))
+    key = id_key([*sessions, *listed], *(source.ids for source in used))
     people = {key(name): name for source in used[:add_unscanned] for name in source.ids}
-    people |= {key(name): name for name in sessions}
+    people |= {key(name): name for name in [*listed, *sessions]}
     scanned = {key(name): set(map(plain, filter(None, own))) for name, own in sessions.items()}
 
     columns: dict[str, list[Any]] = {"participant_id": list(people.values())}
+    for name, values in (computed or {}).items():
+        columns[name] = [values.get(participant) for participant in people.values()]
     notes = []
     for name, is_label in wanted.items():
         having = [source for source in used if source.column(name)]
+        if not having and name in columns:
+            continue
         if not having:
-            header = list(dict.fromkeys(h for source in sources for h in source.table.header))
-            if not header:
+            headers = [*(source.table.header for source in sources), computed or ()]
+            header = list(dict.fromkeys(name for names in headers for name in names))
+            if not sources:
                 raise InputError(
                     f"No table was found to read '{name}' from. Pass --participants or --bids-dir."
                 )
@@ -155,15 +166,17 @@ def _values(
     measured_in = {source.sessions[rows[index]] for index in present}
     how = f" (session {min(measured_in)})" if len(measured_in) == 1 and any(measured_in) else ""
 
+    everyones = set().union(*scanned.values())
+    analyzed = {person: scanned.get(person, everyones) for person in people}
     by_session: dict[str, dict[str, set[Any]]] = defaultdict(lambda: defaultdict(set))
     for index in present:
         person, session = key(source.ids[rows[index]]), source.sessions[rows[index]]
-        if len(measured_in) == 1 or not session or session in (scanned.get(person) or [session]):
+        if len(measured_in) == 1 or not session or session in (analyzed[person] or [session]):
             by_session[person][session].add(column.values[index].item())
     values: dict[str, Any] = dict.fromkeys(people)
     for person, own in by_session.items():
         distinct = set().union(*own.values())
-        is_mean = own.keys() <= scanned.get(person, set()) and not column.is_categorical
+        is_mean = own.keys() <= analyzed[person] and not column.is_categorical
         if len(distinct) == 1:
             (values[person],) = distinct
         elif is_mean and all(len(one) == 1 for one in own.values()):

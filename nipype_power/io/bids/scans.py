@@ -52,8 +52,10 @@ class Scan:
 
     @property
     def in_native_space(self) -> bool:
-        """Whether the name says that it is in the participant's own anatomical space."""
-        return self.entities.get("space") in _NATIVE_SPACES
+        """Whether the name says that it is in the participant's own space."""
+        # fMRIPrep names every space but the run's own. A model's maps often name none.
+        space = self.entities.get("space", "T1w" if "_bold." in self.path.name else None)
+        return space in _NATIVE_SPACES
 
     def __str__(self) -> str:
         return str(self.path)
@@ -170,7 +172,7 @@ def _companions(
         and file.extension in extensions
         and desc in (None, file.entities.get("desc"))
     }
-    return lambda scan: (found := index.get(identity(scan, ignored))) and found.fetched()
+    return lambda scan: found.fetched() if (found := index.get(identity(scan, ignored))) else None
 
 
 def _inherited(roots: Sequence[Sequence[BidsFile]]) -> Callable[[BidsFile], Path | None]:

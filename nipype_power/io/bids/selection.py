@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.bids.dataset import BidsFile
@@ -37,6 +37,10 @@ class Selection:
     exclude: Sequence[str] = ()
     entities: Mapping[str, Sequence[str]] = field(default_factory=dict)
     all_sessions: bool = False
+
+    def with_entity(self, entity: str, labels: Sequence[str]) -> "Selection":
+        """Return this selection, narrowed to these labels of an entity."""
+        return replace(self, entities={**self.entities, entity: labels})
 
     def apply(self, files: Sequence[BidsFile], noun: str) -> list[BidsFile]:
         """Return the selected files in the order of IDs; ``noun`` is what messages call one."""

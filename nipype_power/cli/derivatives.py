@@ -1,0 +1,170 @@
+"""Run a group analysis on ``--bids-derivatives``. Mistakes are caught before any scan is read."""
+
+import argparse
+import tempfile
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from nipype import Workflow
+
+from nipype_power.cli.bids import open_dataset, refuse_unused, selection_from
+from nipype_power.cli.flags import options_from
+from nipype_power.cli.running import builder_arguments, execute
+from nipype_power.errors import InputError, name_some
+from nipype_power.interfaces.first_level import contrast_labels
+from nipype_power.io.bids import Dataset, Scan, find_bold, find_maps, holds_maps
+from nipype_power.io.bids.cohort import read_cohort
+from nipype_power.io.bids.join import named_columns
+from nipype_power.io.design import ColumnNames
+from nipype_power.io.events import read_events
+from nipype_power.io.matching import match_participants
+from nipype_power.io.names import id_key
+from nipype_power.io.timing import read_timing
+from nipype_power.io.tsv import write_tsv
+from nipype_power.options import ReadingOptions
+from nipype_power.options.first_level import FirstLevelOptions, MotionOptions
+from nipype_power.workflows.derivatives import init_average_wf, init_derivatives_wf
+from nipype_power.workflows.first_level import init_first_level_wf
+
+
+def execute_on_derivatives(analysis: Workflow, arguments: argparse.Namespace) -> None:
+    """Run an analysis of one map a participant, fitting or averaging the maps first if need be."""
+    if arguments.participant_ids or arguments.match_by_order:
+        raise InputError("With --bids-derivatives, IDs come from the file names. Give no others.")
+    if len(arguments.contrast or ()) > 1:
+        raise InputError("Give one --contrast, in quotes if it has spaces: 'face - house'.")
+    dataset = open_dataset(arguments)
+    selection = selection_from(arguments, all_sessions=arguments.average_sessions)
+    if holds_maps(dataset):
+        refuse_unused(arguments, FirstLevelOptions, "BOLD runs, and this folder holds maps")
+        if arguments.contrast:
+            selection = selection.with_entity("contrast", contrast_labels(arguments.contrast))
+        scans, inputs = match_scans(dataset, find_maps(dataset, selection), arguments)
+        several = len({scan.participant for scan in scans}) < len(scans)
+        source, made = init_average_wf() if several else None, "mean_maps"
+    else:
+        scans, inputs = match_scans(dataset, find_bold(dataset, selection), arguments)
+        options = options_from(arguments, FirstLevelOptions)
+        inputs |= _run_inputs(scans, arguments, options)
+        source = init_first_level_wf(options=options, **builder_arguments(arguments))
+        made = "effect_maps"
+    refuse_native_space(scans)
+    execute_on_scans(analysis, source, {made: "in_files"}, inputs, arguments)
+
+
+def execute_on_scans(
+    analysis: Workflow,
+    source: Workflow | None,
+    feed: dict[str, str],
+    inputs: dict[str, Any],
+    arguments: argparse.Namespace,
+) -> None:
+    """Run `init_derivatives_wf` on the ``inputs`` that `match_scans` began."""
+    workflow = init_derivatives_wf(
+        analysis,
+        source,
+        feed | {"participant_ids": "participant_ids"} if source else None,
+        options=options_from(arguments, MotionOptions),
+        seed=arguments.seed,
+        name=f"derivatives_{analysis.name}",
+    )
+    execute(workflow, inputs, arguments)
+
+
+def match_scans(
+    dataset: Dataset, scans: Sequence[Scan], arguments: argparse.Namespace
+) -> tuple[list[Scan], dict[str, Any]]:
+    """Check the tables and the model; return the scans to analyze, and the workflow's inputs."""
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(ColumnNames)}
+    names = ColumnNames(**{role: value for role, value in given.items() if value})
+    options = options_from(arguments, ReadingOptions)
+    motion = options_from(arguments, MotionOptions)
+    everyone, exclude = not arguments.participant_label, arguments.exclude or []
+    key = id_key(dataset.participants)
+    joining = {
+        "table_files": dataset.tables(arguments.participants_file),
+        "scan_participants": [scan.participant for scan in scans],
+        "scan_sessions": [scan.session for scan in scans],
+        "motion_files": [scan.confounds_file for scan in scans],
+        "listed": [p for p in dataset.participants if everyone or key(p) in map(key, exclude)],
+        "add_unscanned": everyone,
+    }
+    cohort = read_cohort(
+        names=names,
+        motion_format=motion.motion_format,
+        id_column=arguments.id_column,
+        options=options,
+        **joining,  # type: ignore[arg-type]
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        write_tsv(table := Path(folder, "the joined tables"), cohort.table.columns)
+        match = match_participants(
+            scans,
+            table,
+            names,
+            exclude=[*exclude, *cohort.moved_beyond(motion.max_mean_fd)],
+            options=options,
+            noun="scan",
+            several=True,
+        )
+    match.design.check()
+
+    analyzed = [scan for own in match.items for scan in own]
+    is_label = named_columns(names)
+    return analyzed, vars(arguments) | options.as_dict() | joining | {
+        "columns": [name for name in is_label if not is_label[name]],
+        "label_columns": [name for name in is_label if is_label[name]],
+        "in_files": [scan.path for scan in analyzed],
+        "participant_ids": [scan.participant for scan in analyzed],
+        "sessions": [scan.session for scan in analyzed],
+    }
+
+
+def refuse_native_space(scans: Sequence[Scan]) -> None:
+    """Stop at scans whose voxels do not correspond between participants."""
+    if scans[0].in_native_space:
+        raise InputError(
+            f"{scans[0].path.name} is in its participant's own space, where voxels do not "
+            "correspond between people. Choose a template with --space."
+        )
+
+
+def bold_companions(scans: Sequence[Scan], nuisance: Sequence[str]) -> dict[str, Any]:
+    """Return the runs' ``confounds_files`` and ``mask_files``, None if they can be done without."""
+    confounds, masks = [scan.confounds_file for scan in scans], [scan.mask_file for scan in scans]
+    if [name.lower() for name in nuisance] != ["none"]:
+        _refuse_lacking(scans, confounds, "confounds table", "Add it, or pass --nuisance none")
+    if any(masks):
+        _refuse_lacking(scans, masks, "brain mask", "Add it, or --exclude the participant")
+    return {
+        "confounds_files": confounds if all(confounds) else None,
+        "mask_files": masks if all(masks) else None,
+    }
+
+
+def _run_inputs(
+    scans: Sequence[Scan], arguments: argparse.Namespace, options: FirstLevelOptions
+) -> dict[str, Any]:
+    events = [scan.events_file for scan in scans]
+    _refuse_lacking(scans, events, "events table", "Name the raw dataset with --bids-dir")
+    if not arguments.contrast:
+        timing = read_timing(scans[0].path, options.repetition_time)
+        found = read_events(str(events[0]), timing, column=options.condition_column).conditions
+        raise InputError(
+            f"These are BOLD runs, so say what to estimate, as in --contrast "
+            f"'{' - '.join(found[:2])}'. The conditions are {name_some(found, 12)}."
+        )
+    return {
+        "contrasts": arguments.contrast,
+        "events_files": events,
+        **bold_companions(scans, options.nuisance),
+    }
+
+
+def _refuse_lacking(
+    scans: Sequence[Scan], files: Sequence[Path | None], noun: str, remedy: str
+) -> None:
+    if lacking := [scan.path.name for scan, file in zip(scans, files, strict=True) if not file]:
+        raise InputError(f"No {noun} was found for {name_some(lacking, 2)}. {remedy}.")

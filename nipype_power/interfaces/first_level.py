@@ -1,0 +1,257 @@
+"""From preprocessed BOLD runs to contrast maps."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
+
+from nipype_power.errors import InputError, name_some
+from nipype_power.interfaces.base import Step
+from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_options
+from nipype_power.io.first_level import (
+    FirstLevelDesign,
+    files_by_run,
+    read_first_level_design,
+)
+from nipype_power.io.matching import OwnedFile, identify
+from nipype_power.io.names import entity_labels, id_order, owner_label, participant_in
+from nipype_power.io.nuisance import read_mean_displacement
+from nipype_power.io.outputs import OutputFolder
+from nipype_power.io.signals import (
+    read_voxel_signals,
+    shared_space,
+    to_percent_change,
+)
+from nipype_power.io.sizes import data_gb
+from nipype_power.io.spaces import VolumeSpace
+from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.first_level import fit_run, split_name
+from nipype_power.options.first_level import FirstLevelOptions
+from nipype_power.reports.first_level import first_level_methods
+
+RUN_FIELDS = ("in_files", "events_files", "confounds_files", "mask_files", "sessions")
+"""The inputs that have an item for each run."""
+
+NILEARN_GB = 0.15
+"""What importing nilearn adds to a process."""
+
+
+def contrast_labels(contrasts: Sequence[str]) -> list[str]:
+    """Return what file names call the contrasts."""
+    return entity_labels([split_name(text)[0] for text in contrasts])
+
+
+@with_options(FirstLevelOptions)
+class _RunsInputSpec(NodeInputSpec):
+    in_files = InputMultiObject(InputFile(), mandatory=True, desc="preprocessed 4-D BOLD runs")
+    events_files = InputMultiObject(
+        InputFile(), mandatory=True, desc="BIDS events of each run, or one table for all"
+    )
+    confounds_files = InputMultiObject(InputFile(), desc="confounds or motion file of each run")
+    mask_files = InputMultiObject(
+        InputFile(), desc="brain mask of each run, or one for all; by default the bright voxels"
+    )
+    sessions = InputMultiObject(traits.Str(), desc="session of each run; sessions weigh equally")
+    contrasts = InputMultiObject(
+        traits.Str(), mandatory=True, desc="such as 'face - house' or 'load=(a + b) / 2 - c'"
+    )
+
+    def by_run(self) -> dict[str, list[str]]:
+        runs = {"in_files": list(self.in_files)}
+        for field in RUN_FIELDS[1:]:
+            kind = field.removesuffix("_files")
+            runs[field] = files_by_run(self.in_files, self.given(field, []), kind)
+        return runs
+
+    def design_of(self, runs: dict[str, list[str]]) -> FirstLevelDesign:
+        return read_first_level_design(
+            runs["in_files"],
+            runs["events_files"],
+            runs["confounds_files"],
+            self.contrasts,
+            self.options(FirstLevelOptions),
+            runs["sessions"],
+        )
+
+
+class _FirstLevelInputSpec(_RunsInputSpec):
+    participant_id = traits.Str(desc="names the maps; by default the sub-<ID> of the first run")
+
+
+class RunsOutputSpec(TraitedSpec):
+    """Outputs of every node that reads a participant's BOLD runs."""
+
+    mean_fd = traits.Float(desc="mean framewise displacement in mm; NaN if it is not known")
+    notes = traits.List(traits.Str(), desc="what was dropped or filled in")
+    methods_text = traits.Str(desc="the methods paragraph, written from the settings")
+
+
+class _FirstLevelOutputSpec(RunsOutputSpec):
+    effect_maps = traits.List(File(), desc="one map a contrast, as group analyses take it")
+    variance_maps = traits.List(File(), desc="sampling variance of each effect")
+    t_maps = traits.List(File(), desc="each effect over its standard error")
+    design_files = traits.List(File(), desc="design matrix of each run")
+
+
+class FirstLevelContrast(Step):
+    """Smooth one participant's BOLD runs, fit their events and combine the runs' contrasts.
+
+    Examples
+    --------
+    >>> first_level = FirstLevelContrast(contrasts="face - house", nuisance=["motion", "wm_csf"])
+    >>> first_level.inputs.smoothing_fwhm
+    6.0
+    """
+
+    input_spec = _FirstLevelInputSpec
+    output_spec = _FirstLevelOutputSpec
+    task = "First level"
+
+    def working_gb(self) -> float:
+        """Count one run at a time, half as large again for the fit's intermediate results."""
+        return NILEARN_GB + 1.5 * max(data_gb([path]) for path in self.inputs.in_files)
+
+    def _work(self, folder: OutputFolder) -> None:
+        options, runs = self.inputs.options(FirstLevelOptions), self.inputs.by_run()
+        owners = sorted(set(filter(None, (participant_in(Path(p).name) for p in runs["in_files"]))))
+        if len(owners) > 1:
+            raise InputError(
+                f"The runs belong to {name_some(owners)}. Give one participant's runs, or use "
+                "init_first_level_wf."
+            )
+        design = self.inputs.design_of(runs)
+        space = shared_space(runs["in_files"], runs["mask_files"])
+        effect, variance = self._fit(design, space, options)
+
+        owner = self.inputs.given("participant_id") or participant_in(runs["in_files"][0])
+        prefix: dict[str, Any] = {"sub": owner_label(owner)} if owner else {}
+        labels = contrast_labels(self.inputs.contrasts)
+        maps = {"effect": effect, "variance": variance, "t": divide(effect, np.sqrt(variance))}
+        for stat, rows in maps.items():
+            self._results[f"{stat}_maps"] = [
+                folder.write_map(space, values, stat, **prefix, contrast=label)
+                for label, values in zip(labels, rows, strict=True)
+            ]
+        self._results.update(
+            design_files=[
+                folder.write_table(
+                    f"run-{number}_design", dict(zip(run.names, run.matrix.T, strict=True))
+                )
+                for number, run in enumerate(design.runs, 1)
+            ],
+            mean_fd=read_mean_displacement(runs["confounds_files"], options.motion_format),
+            notes=design.notes,
+            methods_text=first_level_methods(
+                self.inputs.contrasts, options, with_confounds=bool(runs["confounds_files"])
+            ),
+        )
+
+    def _fit(
+        self, design: FirstLevelDesign, space: VolumeSpace, options: FirstLevelOptions
+    ) -> tuple[Array, Array]:
+        effect, variance = np.zeros((2, len(self.inputs.contrasts), space.n_features))
+        has_data = np.ones(effect.shape, dtype=bool)
+        threads = self.num_threads
+        for index in np.flatnonzero(design.shares.any(axis=1)):
+            path, run, used = (
+                self.inputs.in_files[index],
+                design.runs[index],
+                design.shares[index] > 0,
+            )
+            signals = read_voxel_signals(
+                path,
+                space,
+                run.baseline.steady,
+                fwhm_mm=options.smoothing_fwhm,
+                num_threads=threads,
+            )
+            has_data[used] &= np.ptp(signals, axis=0) > 0
+            if not has_data.any():
+                raise InputError(f"{path} has no signal in the mask. Replace it or leave it out.")
+            if options.percent_change:
+                to_percent_change(signals, path)
+            fit = fit_run(
+                signals,
+                run.matrix,
+                run.contrasts[used],
+                noise_model=options.noise_model,
+                num_threads=threads,
+            )
+            del signals  # before the next run is read
+            shares = design.shares[index, used, None]
+            effect[used] += shares * fit.effect
+            variance[used] += shares**2 * fit.variance
+            self.show_progress((index + 1) / len(design.runs))
+        return effect * has_data, variance * has_data
+
+
+class _GroupRunsInputSpec(_RunsInputSpec):
+    participant_ids = traits.List(
+        traits.Str(), desc="ID of each run, if the paths hold no sub-<ID>"
+    )
+    # The node always runs, and a mistake should not wait for the checksums of terabytes.
+    in_files = InputMultiObject(InputFile(), mandatory=True, nohash=True, desc="all BOLD runs")
+
+
+def _by_participant(what: str) -> Any:
+    return traits.List(traits.List(traits.Str()), desc=f"the {what}, in one list a participant")
+
+
+class _GroupRunsOutputSpec(TraitedSpec):
+    participant_id = traits.List(traits.Str(), desc="the participants, in the order of their IDs")
+    map_participants = traits.List(traits.Str(), desc="ID of each effect map that will be made")
+    map_contrasts = traits.List(traits.Str(), desc="contrast of each of these maps")
+    in_files = _by_participant("runs")
+    events_files = _by_participant("events")
+    confounds_files = _by_participant("confounds")
+    mask_files = _by_participant("masks")
+    sessions = _by_participant("sessions")
+
+
+class GroupRuns(Step):
+    """Sort a study's runs by participant, and check every model before any is fitted."""
+
+    input_spec = _GroupRunsInputSpec
+    output_spec = _GroupRunsOutputSpec
+    task = "Checking runs"
+    _always_run = True
+
+    def working_gb(self) -> float:
+        """Count no data: only headers and small tables are read."""
+        return NILEARN_GB
+
+    def _work(self, folder: OutputFolder) -> None:
+        runs = self.inputs.by_run()
+        rows_of = defaultdict(list)
+        files = [OwnedFile(path) for path in runs["in_files"]]
+        for row, owner in enumerate(identify(files, self.inputs.given("participant_ids"), "run")):
+            rows_of[owner].append(row)
+        grouped = {
+            owner: {
+                field: [items[row] for row in rows_of[owner] if items]
+                for field, items in runs.items()
+            }
+            for owner in sorted(rows_of, key=id_order)
+        }
+        mistakes = {}
+        for number, (owner, own) in enumerate(grouped.items(), 1):
+            try:
+                self.inputs.design_of(own)
+            except InputError as error:
+                mistakes[owner] = error
+            self.show_progress(number / len(grouped))
+        if mistakes:
+            (first, mistake), *others = mistakes.items()
+            rest = f" The runs of {name_some(dict(others), 20)} fail too." if others else ""
+            raise InputError(f"{first}: {mistake}{rest if len(mistakes) < len(grouped) else ''}")
+
+        labels = contrast_labels(self.inputs.contrasts)
+        self._results.update(
+            {field: [own[field] for own in grouped.values()] for field in RUN_FIELDS},
+            participant_id=list(grouped),
+            map_participants=[owner for owner in grouped for _ in labels],
+            map_contrasts=labels * len(grouped),
+        )

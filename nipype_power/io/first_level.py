@@ -1,0 +1,204 @@
+"""A participant's runs and their design matrices, from headers and tables alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from nipype_power.errors import InputError
+from nipype_power.io.bids.selection import plain
+from nipype_power.io.events import Events, read_events
+from nipype_power.io.names import entities
+from nipype_power.io.nuisance import Regressors, read_nuisance
+from nipype_power.io.timing import Timing, read_timing
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.first_level import (
+    contrast_weights,
+    design_variance,
+    run_weights,
+    split_name,
+)
+from nipype_power.options.first_level import FirstLevelOptions, ParcelOptions
+
+_NAMING_A_RUN = ("sub", "ses", "task", "acq", "dir", "run")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """What is removed from a run.
+
+    Attributes
+    ----------
+    timing : Timing
+    steady : (volumes,) array of bool
+        The volumes that are analyzed.
+    regressors : Regressors
+        Nuisance signals, drifts and the intercept, for all volumes.
+    """
+
+    timing: Timing
+    steady: Array
+    regressors: Regressors
+
+
+@dataclass(frozen=True)
+class RunDesign:
+    """A run's ``matrix`` of shape (steady volumes, regressors); the conditions come first."""
+
+    baseline: Baseline
+    names: list[str]
+    matrix: Array
+    contrasts: Array
+
+
+@dataclass(frozen=True)
+class FirstLevelDesign:
+    """A participant's model. ``shares``, of shape (runs, contrasts), combine the runs."""
+
+    conditions: list[str]
+    runs: list[RunDesign]
+    shares: Array
+    notes: list[str]
+
+
+def files_by_run(bold_files: Sequence[str], files: Sequence[str], kind: str) -> list[str]:
+    """Return one of ``files`` for each run, or none. One events file or mask can serve all."""
+    if len(files) == 1 and kind != "confounds":
+        files = list(files) * len(bold_files)
+    if files and len(files) != len(bold_files):
+        raise InputError(
+            f"The number of {kind} files ({len(files)}) is not that of the BOLD runs "
+            f"({len(bold_files)}). Give one for each run, in the same order."
+        )
+    compared = ("sub",) if kind == "mask" else _NAMING_A_RUN
+    for bold_file, file in zip(bold_files, files, strict=False):
+        first, second = entities(Path(bold_file).name), entities(Path(file).name)
+        for name in compared:
+            if name in first and name in second and plain(first[name]) != plain(second[name]):
+                raise InputError(
+                    f"{Path(file).name} was given for {Path(bold_file).name}, but they differ in "
+                    f"'{name}'. Give the {kind} files in the order of the runs."
+                )
+    return list(files)
+
+
+def read_baseline(
+    bold_file: str, confounds_file: str | None, options: FirstLevelOptions | ParcelOptions
+) -> Baseline:
+    """Read a run's timing and nuisance signals, and add its drifts."""
+    from nilearn.glm.first_level import make_first_level_design_matrix
+
+    timing = read_timing(bold_file, options.repetition_time)
+    if timing.n_volumes < 2:
+        raise InputError(f"{bold_file} holds a single volume. Give a 4-D BOLD run.")
+    if options.high_pass * timing.repetition_time >= 0.5:
+        raise InputError(
+            f"A high-pass filter at {options.high_pass:g} Hz leaves nothing of {bold_file}. "
+            "Give --high-pass in Hz: a period of 128 s is 0.0078."
+        )
+    drifts = make_first_level_design_matrix(_frame_times(timing), high_pass=options.high_pass)
+    steady = np.ones(timing.n_volumes, dtype=bool)
+    unmodeled = "Without a confounds file, only drifts were removed from a run."
+    chosen = Regressors([], np.empty((timing.n_volumes, 0)), [unmodeled])
+    if confounds_file:
+        nuisance = read_nuisance(
+            confounds_file, timing.n_volumes, motion_format=options.motion_format
+        )
+        steady, chosen = ~nuisance.non_steady(), nuisance.regressors(options.nuisance)
+    dropped = [] if steady.all() else ["Volumes that were not at steady state were dropped."]
+    regressors = Regressors(
+        [*chosen.names, *drifts], np.hstack([chosen.values, drifts]), chosen.notes + dropped
+    )
+    return Baseline(timing, steady, regressors)
+
+
+def _frame_times(timing: Timing) -> Array:
+    return timing.start_time + timing.repetition_time * np.arange(timing.n_volumes)
+
+
+def read_first_level_design(
+    bold_files: Sequence[str],
+    events_files: Sequence[str],
+    confounds_files: Sequence[str],
+    contrasts: Sequence[str],
+    options: FirstLevelOptions,
+    sessions: Sequence[str] = (),
+) -> FirstLevelDesign:
+    """Build and check the model of one participant's runs.
+
+    Parameters
+    ----------
+    bold_files : sequence of paths
+    events_files, confounds_files : sequence of paths
+        See `files_by_run`.
+    contrasts : sequence of str
+        Such as ``face - house`` or ``name=face - house``.
+    options : FirstLevelOptions
+    sessions : sequence of str, optional
+        The session of each run.
+    """
+    confounds = files_by_run(bold_files, confounds_files, "confounds") or [""] * len(bold_files)
+    baselines = [read_baseline(*pair, options) for pair in zip(bold_files, confounds, strict=True)]
+    events = [
+        read_events(path, baseline.timing, column=options.condition_column)
+        for path, baseline in zip(
+            files_by_run(bold_files, events_files, "events"), baselines, strict=True
+        )
+    ]
+    spellings = {name.casefold(): name for run in events for name in run.conditions}
+    conditions = [spellings[key] for key in sorted(spellings)]
+    weights = np.array([contrast_weights(split_name(text)[1], conditions) for text in contrasts])
+    runs = [
+        _run_design(baseline, own, conditions, weights, options)
+        for baseline, own in zip(baselines, events, strict=True)
+    ]
+    variances = np.array([design_variance(run.matrix, run.contrasts) for run in runs])
+    shares = run_weights(variances, sessions or None)
+
+    notes = [note for baseline in baselines for note in baseline.regressors.notes]
+    notes += [note for run in events for note in run.notes]
+    for contrast, own_shares in zip(contrasts, shares.T, strict=True):
+        if not own_shares.any():
+            raise InputError(
+                f"No run can estimate '{contrast}' ({Path(bold_files[0]).name} has "
+                f"{len(runs[0].matrix)} volumes for {len(runs[0].names)} regressors). Its "
+                "conditions must occur in one run, and differ from the other regressors."
+            )
+        notes += [
+            f"{Path(path).name} was left out of '{contrast}': it has too little of a condition."
+            for path, share in zip(bold_files, own_shares, strict=True)
+            if not share
+        ]
+    return FirstLevelDesign(conditions, runs, shares, list(dict.fromkeys(notes)))
+
+
+def _run_design(
+    baseline: Baseline,
+    events: Events,
+    conditions: list[str],
+    weights: Array,
+    options: FirstLevelOptions,
+) -> RunDesign:
+    from nilearn.glm.first_level import compute_regressor
+
+    hrf = options.hrf_model + " + derivative" * options.hrf_derivative
+    trials = np.array([events.onsets, events.durations, events.amplitudes])
+    kinds = np.array([name.casefold() for name in events.trial_types])
+    times = _frame_times(baseline.timing)
+    responses = np.zeros((len(times), 1 + options.hrf_derivative, len(conditions)))
+    for index, name in enumerate(conditions):
+        if (own := kinds == name.casefold()).any():
+            responses[..., index] = compute_regressor(trials[:, own], hrf, times)[0]
+    matrix = np.hstack([responses.reshape(len(times), -1), baseline.regressors.values])
+    derivatives = [f"{name}_derivative" for name in conditions if options.hrf_derivative]
+    return RunDesign(
+        baseline,
+        [
+            *conditions,
+            *derivatives,
+            *(name + "_" * (name in conditions) for name in baseline.regressors.names),
+        ],
+        matrix[baseline.steady],
+        np.pad(weights, ((0, 0), (0, matrix.shape[1] - len(conditions)))),
+    )

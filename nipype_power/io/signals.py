@@ -1,0 +1,131 @@
+"""The signals of a BOLD run, read one volume at a time: smoothed voxels, or parcel means."""
+
+from collections.abc import Sequence
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from nibabel.affines import apply_affine
+
+from nipype_power.errors import InputError
+from nipype_power.io.columns import read_matrix
+from nipype_power.io.images import open_image
+from nipype_power.io.names import refuse_repeats
+from nipype_power.io.spaces import VolumeSpace
+from nipype_power.io.tables import read_table
+from nipype_power.io.volumes import Grid, check_grid, iter_volumes, read_mask, read_on_grid
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.first_level import masked_smoother
+from nipype_power.methods.parallel import map_blocks
+
+_BRAIN_BRIGHTNESS = 0.1  # of the 98th percentile, as in FSL's FEAT
+_LOWEST_SIGNAL_TO_NOISE = 2
+
+
+def shared_space(bold_files: Sequence[str], mask_files: Sequence[str]) -> VolumeSpace:
+    """Return the voxels in all masks or, without any, those that are bright in all runs."""
+    images = [open_image(path) for path in bold_files]
+    grid = Grid.of(images[0])
+    for image in images:
+        check_grid(image, grid)
+    masks = [read_mask(path, grid)[0] for path in dict.fromkeys(mask_files)]
+    if not masks:
+        firsts = [np.nan_to_num(next(iter_volumes(image, grid))) for image in images]
+        masks = [first > _BRAIN_BRIGHTNESS * np.percentile(first, 98) for first in firsts]
+        if any(np.sum(first < 0) > np.sum(first > 0) / 2 for first in firsts):
+            raise InputError(
+                f"{bold_files[0]} has no mean image to find the brain in. Give a mask."
+            )
+    if not (mask := np.all(masks, axis=0)).any():
+        raise InputError(
+            f"{bold_files[0]} and its fellow runs share no brain voxels. Check their masks."
+        )
+    return VolumeSpace(mask, grid)
+
+
+def read_voxel_signals(
+    bold_file: str, space: VolumeSpace, steady: Array, *, fwhm_mm: float, num_threads: int = 1
+) -> Array:
+    """Return the ``steady`` volumes, smoothed, as a (volumes, voxels) array."""
+    smooth = masked_smoother(space.mask, fwhm_mm / space.grid.voxel_mm)
+    volumes = compress(iter_volumes(open_image(bold_file), space.grid), steady)
+    signals = np.empty((steady.sum(), space.n_features), dtype=np.float32)
+    for row, values in enumerate(map_blocks(smooth, volumes, num_threads=num_threads)):
+        signals[row] = values
+    return signals
+
+
+def to_percent_change(signals: Array, name: str) -> None:
+    """Scale (volumes, voxels) signals in place; a voxel whose mean is not positive becomes 0."""
+    mean = signals.mean(axis=0, dtype=np.float64)
+    sample = signals[:, :: 1 + signals.shape[1] // 1000]
+    if np.mean(sample.mean(axis=0) < _LOWEST_SIGNAL_TO_NOISE * sample.std(axis=0)) > 0.5:
+        raise InputError(
+            f"{name} has lost its mean, as after denoising, so it has no percent change. "
+            "Give the preprocessed run, or pass --no-percent-change."
+        )
+    signals -= mean.astype(signals.dtype)
+    signals *= (100 / np.where(mean > 0, mean, np.inf)).astype(signals.dtype)
+
+
+def read_parcel_signals(
+    bold_file: str, atlas_file: str, mask_file: str | None = None
+) -> tuple[list[int], Array, Array]:
+    """Average a run within each parcel of a label image, over the voxels that have data.
+
+    Returns
+    -------
+    labels : list of int
+        All that the atlas has, even if the run does not reach them.
+    signals : (volumes, parcels) array
+    coverage : (parcels,) array
+        The share of each parcel that lies in the run's mask and varies in time.
+    """
+    image = open_image(bold_file)
+    grid, atlas_grid = Grid.of(image), Grid.of(open_image(atlas_file))
+    whole = read_on_grid(atlas_file, atlas_grid)[0]
+    labels, sizes = np.unique(whole[whole != 0], return_counts=True)
+    if len(labels) < 2 or np.abs(labels - labels.round()).max() > 0.01:
+        raise InputError(f"{atlas_file} is not an atlas. Give an image of whole-number labels.")
+    atlas = read_on_grid(atlas_file, grid)[0].ravel(order="F")
+    inside = read_mask(mask_file, grid)[0].ravel(order="F") if mask_file else True
+    positions = np.flatnonzero((atlas != 0) & inside)
+    parcel = np.searchsorted(labels, atlas[positions])
+
+    voxels = np.array([v.ravel(order="F").take(positions) for v in iter_volumes(image, grid)])
+    has_data = np.isfinite(voxels).all(axis=0) & (voxels != voxels[0]).any(axis=0)
+    parcel = parcel[has_data]
+    if not len(parcel):
+        raise InputError(f"{bold_file} has no data in {atlas_file}. Check that they share a space.")
+    counts = np.bincount(parcel, minlength=len(labels))
+    sums = np.array([np.bincount(parcel, row[has_data], len(labels)) for row in voxels])
+    # What lies beyond the run's field of view counts as not covered.
+    in_view = np.bincount(np.searchsorted(labels, atlas[atlas != 0]), minlength=len(labels))
+    beyond = np.bincount(
+        np.searchsorted(labels, whole[whole != 0]), _beyond(whole, atlas_grid, grid)
+    )
+    coverage = counts / in_view.clip(1) * (1 - beyond / sizes)
+    return labels.round().astype(int).tolist(), sums / counts.clip(1), coverage
+
+
+def _beyond(volume: Array, own: Grid, other: Grid) -> Array:
+    """Tell which of a volume's non-zero voxels lie outside another grid."""
+    places = apply_affine(np.linalg.solve(other.affine, own.affine), np.argwhere(volume)).round()
+    return ((places < 0) | (places >= other.shape)).any(axis=1)
+
+
+def read_parcel_names(labels_file: str | None, labels: Sequence[int]) -> list[str]:
+    """Name the labels from a table with the columns ``index`` and ``name``, or else by number."""
+    if labels_file is None:
+        return [f"parcel{label}" for label in labels]
+    table = read_table(labels_file)
+    numbers = read_matrix(table, [table.find("index")])[:, 0].tolist()
+    column = next(filter(table.matching, ["name", "label"]), "name")
+    name_of = dict(zip(numbers, table.cells(column), strict=True))
+    if lacking := [label for label in labels if not name_of.get(label)]:
+        raise InputError(f"{Path(labels_file).name} has no name for label {lacking[0]}. Add it.")
+    names = [name_of[label] for label in labels]
+    refuse_repeats(
+        names, lambda first, _: f"{table.name} has two parcels named '{names[first]}'. Rename one."
+    )
+    return names

@@ -1,0 +1,99 @@
+"""A group analysis on the scans of a derivatives folder."""
+
+from collections.abc import Mapping
+
+from nipype import IdentityInterface, Merge, Node, Workflow
+
+from nipype_power.interfaces.scans import AverageMaps, JoinParticipants, ScanSummary
+from nipype_power.options import Options, RunOptions
+from nipype_power.options.first_level import MotionOptions
+from nipype_power.workflows.wiring import (
+    add_inputnode,
+    data_fields,
+    make_node,
+    same_names,
+    single_node_workflow,
+)
+
+_PUBLISHED = ("out_files", "results_file", "report_data_file")
+_REPORTED = ("design_files", "notes", "methods_text")
+
+
+def _fields(workflow: Workflow | None, node: str) -> list[str]:
+    return workflow.get_node(node).inputs.copyable_trait_names() if workflow else []
+
+
+def init_derivatives_wf(
+    analysis: Workflow,
+    source: Workflow | None = None,
+    feed: Mapping[str, str] | None = None,
+    *,
+    options: MotionOptions | None = None,
+    seed: int = RunOptions.seed,
+    name: str = "derivatives_wf",
+) -> Workflow:
+    """Put the joining of tables, and the work on each participant's scans, before an analysis.
+
+    The ``inputnode`` has the inputs of `JoinParticipants`, those of the source, and those of the
+    analysis that nothing here supplies. The ``outputnode`` has what `run_workflow` publishes.
+
+    Parameters
+    ----------
+    analysis : Workflow
+        Such as that of `init_stability_wf`.
+    source : Workflow, optional
+        Makes the files that the analysis reads, as that of `init_first_level_wf` does.
+    feed : mapping of str to str, optional
+        The analysis' input for each of the source's outputs. The first files are published.
+    options : MotionOptions, optional
+    seed : int
+    name : str
+    """
+    feed = feed or {}
+    join = make_node(JoinParticipants, "join_participants", options, seed=seed)
+    summary = make_node(ScanSummary, "scan_summary", seed=seed)
+    joined = ["participants_file", "exclude"]
+    free = set(_fields(analysis, "inputnode")) - {*joined, *feed.values(), "id_column"}
+    fields = {*free, *_fields(source, "inputnode"), *data_fields(join, MotionOptions)}
+
+    workflow = Workflow(name=name)
+    inputnode = add_inputnode(workflow, sorted(fields), join)
+    workflow.connect(
+        [
+            (inputnode, analysis, [(field, f"inputnode.{field}") for field in sorted(free)]),
+            (join, analysis, [(field, f"inputnode.{field}") for field in joined]),
+            (join, summary, same_names(["participants_file", "scans_file"])),
+        ]
+    )
+    if source:
+        reported = {field: field for field in _REPORTED if field in _fields(source, "outputnode")}
+        reported[next(iter(feed))] = "made_files"
+        workflow.connect(
+            [
+                (inputnode, source, [(f, f"inputnode.{f}") for f in _fields(source, "inputnode")]),
+                (
+                    source,
+                    analysis,
+                    [(f"outputnode.{a}", f"inputnode.{b}") for a, b in feed.items()],
+                ),
+                (source, summary, [(f"outputnode.{a}", b) for a, b in reported.items()]),
+            ]
+        )
+    outputnode = Node(IdentityInterface(fields=list(_PUBLISHED)), name="outputnode")
+    for field in _PUBLISHED:
+        both = Node(Merge(2), name=f"merge_{field}", run_without_submitting=True)
+        workflow.connect(
+            [
+                (analysis, both, [(f"outputnode.{field}", "in1")]),
+                (summary, both, [(field, "in2")]),
+                (both, outputnode, [("out", field)]),
+            ]
+        )
+    return workflow
+
+
+def init_average_wf(*, name: str = "average_wf") -> Workflow:
+    """Build a workflow with the inputs and outputs of `AverageMaps`, as a source of maps."""
+    return single_node_workflow(
+        make_node(AverageMaps, "average", seed=RunOptions.seed), Options, name
+    )

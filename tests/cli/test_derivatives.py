@@ -1,0 +1,145 @@
+import shutil
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from nipype_power.simulate import simulate_fmriprep
+from tests.checks import assert_plain_error
+
+FACES = ("--contrast", "face - house")
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fmriprep")
+    return simulate_fmriprep(
+        folder, n_participants=10, sessions=("pre", "post"), n_volumes=50, voxel_mm=24
+    )
+
+
+def effect_maps(folder):
+    paths = sorted(folder.rglob("sub-*_stat-effect_statmap.nii.gz"))
+    return np.array([nib.load(path).get_fdata() for path in paths])
+
+
+def assert_t_map_follows(finished, maps, scores, mask):
+    (path,) = finished.folder.glob("contrast-*_stat-t_statmap.nii.gz")
+    r = stats.pearsonr(maps[:, mask], np.array(scores)[:, None]).statistic
+    expected = r * np.sqrt((len(maps) - 2) / (1 - r**2))
+    np.testing.assert_allclose(nib.load(path).get_fdata()[mask], expected, atol=1e-3)
+
+
+def test_sessions_are_averaged_and_restless_people_left_out(scans, command):
+    finished = command(
+        *("regress", "--bids-derivatives", scans.folder, *FACES, "--behavior", "memory"),
+        *("--average-sessions", "--max-mean-fd", 0.5, "--exclude", "1"),
+    )
+    assert list(finished.results["left_out"]) == ["sub-01", "sub-10"]
+    assert "0.5 mm" in finished.results["left_out"]["sub-10"]
+    table = pd.read_csv(scans.participants_file.parent / "phenotype/cognition.tsv", sep="\t")
+    memory = table.groupby("participant_id").memory.mean()[1:9]
+    maps, mask = effect_maps(finished.folder), scans.space.mask
+    assert_t_map_follows(finished, maps, memory, mask)
+    assert (stats.pearsonr(maps[:, mask], scans.true_effects[1:9], axis=1).statistic > 0.7).all()
+    motion = pd.concat(pd.read_csv(path, sep="\t") for path in scans.confounds_files[-2:])
+    joined = pd.read_csv(finished.folder / "participants.tsv", sep="\t", index_col=0)
+    assert joined.mean_fd["sub-10"] == pytest.approx(motion.framewise_displacement.mean())
+    assert "Gaussian kernel of 6 mm" in (finished.folder / "report.html").read_text()
+
+    # The output is itself a folder of maps.
+    again = command(
+        *("regress", "--bids-derivatives", finished.folder, *FACES, "--behavior", "memory"),
+        *("--allow-missing-images", "--n-permutations", 0),
+        out="again",
+    )
+    assert_t_map_follows(again, maps, memory, mask)
+
+
+def test_one_session_of_linked_files_with_its_own_table_rows(scans, command, tmp_path):
+    """As in a DataLad dataset, the content has names that say nothing."""
+    linked, annex = shutil.copytree(scans.folder, tmp_path / "linked"), tmp_path / "annex"
+    annex.mkdir()
+    for number, path in enumerate(sorted(linked.rglob("sub-*.*"))):
+        path.symlink_to(path.rename(annex / f"MD5E-{number}{''.join(path.suffixes)}"))
+    finished = command(
+        *("regress", "--bids-derivatives", linked, *FACES, "--behavior", "sleep"),
+        *("--session-label", "post", "--participant-label", *"23456", "--n-permutations", 0),
+    )
+    tables = sorted(scans.participants_file.parent.glob("sub-0[2-6]/*_sessions.tsv"))
+    sleep = [pd.read_csv(path, sep="\t", index_col=0).sleep["ses-post"] for path in tables]
+    assert_t_map_follows(finished, effect_maps(finished.folder), sleep, scans.space.mask)
+
+
+def test_ready_maps_are_averaged_over_runs_and_then_sessions(scans, command, tmp_path, rng):
+    values = rng.standard_normal((8, 3, scans.space.n_features))
+    for person, index in np.ndindex(8, 3):
+        name = f"sub-{person + 1}_ses-{'aab'[index]}_run-{index}_stat-reho_boldmap.nii.gz"
+        (path := tmp_path / f"xcp_d/sub-{person + 1}/func" / name).parent.mkdir(
+            parents=True, exist_ok=True
+        )
+        scans.space.write(values[person, index], path, name="reho")
+    table = pd.DataFrame({"id": range(1, 9), "=score": rng.standard_normal(8)})
+    table.to_csv(tmp_path / "own.csv", index=False)
+    finished = command(
+        *("regress", "--bids-derivatives", tmp_path / "xcp_d", "--average-sessions"),
+        *("--participants", tmp_path / "own.csv", "--behavior", "=score", "--n-permutations", 0),
+    )
+    means = np.array([scans.space.expand([0.25, 0.25, 0.5] @ own) for own in values])
+    assert_t_map_follows(finished, means, table["=score"], scans.space.mask)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("power",),
+        ("pls", "--behavior", "memory", "--confounds", "mean_fd", "--plugin", "MultiProc"),
+    ],
+)
+def test_other_commands(scans, command, arguments):
+    finished = command(
+        *arguments, "--bids-derivatives", scans.folder, *FACES, "--session-label", "pre"
+    )
+    assert finished.status == 0, finished.stderr
+    assert len(effect_maps(finished.folder)) == len(finished.results["scans"]["mean_fd"]) == 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "removed", "names"),
+    [
+        (["--session-label", "pre"], None, ["--contrast 'face - house'"]),
+        (["--contrast", "face - horse"], None, ["horse", "face, house"]),
+        (["--contrast", "face", "-", "house"], None, ["quotes"]),
+        ([*FACES, "--confounds", "meanfd2"], None, ["Did you mean 'mean_fd'"]),
+        ([*FACES, "--max-mean-fd", "0.001"], None, ["Everyone moved"]),
+        ([*FACES, "--exclude", "sub-O1"], None, ["sub-O1"]),
+        ([*FACES, "--nuisance", "acompcor"], None, ["a_comp_cor"]),
+        (FACES, "sub-03*events.tsv", ["sub-03", "--bids-dir"]),
+        (FACES, "sub-03*timeseries.tsv", ["sub-03", "--nuisance none"]),
+        (FACES, "sub-03*bold.nii.gz", ["sub-03", "--allow-missing-images"]),
+    ],
+)
+def test_mistakes_stop_the_run_before_any_fit(scans, command, tmp_path, arguments, removed, names):
+    folder = tmp_path / "fmriprep"
+    shutil.copytree(scans.folder, folder, ignore=shutil.ignore_patterns(removed or ""))
+    common = ("--bids-derivatives", folder, "--behavior", "memory", "--average-sessions")
+    assert_plain_error(command("stability", *common, *arguments), *names)
+    assert not list(tmp_path.rglob("*statmap*"))
+
+
+def test_sessions_and_spaces_are_not_guessed(scans, command, tmp_path):
+    common = ("stability", *FACES, "--behavior", "memory", "--bids-derivatives")
+    assert_plain_error(command(*common, scans.folder), "'ses'", "--session-label")
+    native = shutil.copytree(scans.folder, tmp_path / "native")
+    for path in sorted(native.rglob("sub-*_space-*")):
+        path.rename(path.with_name(path.name.replace("MNI152NLin2009cAsym", "T1w")))
+    assert_plain_error(command(*common, native, "--average-sessions"), "own space")
+
+
+@pytest.mark.parametrize("flag", ["--max-mean-fd", "--smoothing-fwhm", "--participant-label"])
+def test_flags_without_effect_are_refused(study, command, flag):
+    data = ("--images", *study.images, "--participants", study.participants_file)
+    assert_plain_error(command("regress", *data, "--behavior", "memory", flag, 1), flag)
