@@ -1,10 +1,14 @@
-"""The one exception for a user's mistake."""
+"""The exceptions that end a command with a plain message."""
 
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """A mistake in the input. The message is one line that names the cause and the remedy."""
+
+
+class RunError(RuntimeError):
+    """A run that failed for another reason, such as a full disk or a cancelled job."""
 
 
 def name_some(items: Iterable[object], limit: int = 5) -> str:

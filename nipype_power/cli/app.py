@@ -10,7 +10,8 @@ from typing import NoReturn
 
 from nipype_power import __version__
 from nipype_power.cli import commands
-from nipype_power.errors import InputError
+from nipype_power.cli.process import prepare_process
+from nipype_power.errors import InputError, RunError
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,14 +37,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command line and return its exit status."""
+    """Run the process's command line, or ``argv``, and return the exit status."""
+    if argv is None:
+        prepare_process()
     arguments = build_parser().parse_args(argv)
     os.environ["NIPYPE_NO_ET"] = "1"  # or Nipype asks a server for its latest version
     try:
         return arguments.run(arguments) or 0
-    except InputError as error:
+    except (InputError, RunError, OSError) as error:
         print(f"nipype-power: error: {error}", file=sys.stderr)
-        return 2
+        return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         print("nipype-power: interrupted. Run the same command to resume.", file=sys.stderr)
         return 130

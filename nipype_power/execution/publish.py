@@ -1,56 +1,96 @@
-"""Assemble the output folder beside its destination, and swap it in whole."""
+"""What the output folder holds: the nodes' files, one page, one results file and the provenance."""
 
-import os
 import shutil
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from nipype_power import __version__
-from nipype_power.errors import InputError
-from nipype_power.io.digests import file_digest
+from nipype_power.execution.lineage import Activity, Lineage
+from nipype_power.execution.manifest import MANIFEST
+from nipype_power.execution.overview import overview
+from nipype_power.execution.provenance import provenance_names, write_lineage
+from nipype_power.io.names import refuse_repeats
 from nipype_power.io.outputs import read_json, write_json
 from nipype_power.reports.page import render_page
 
-_CHECKSUMS = "SHA256SUMS"
+_ASSEMBLED = ("results.json", "report.html", "dataset_description.json")
 
 
-def check_destination(output: Path, work: Path) -> None:
-    """Refuse, before the long work, an output folder that cannot be published."""
-    if work.is_relative_to(output) or output.is_relative_to(work):
-        raise InputError(f"The work folder {work} and {output} overlap. Choose another --work-dir.")
-    if output.exists() and not output.is_dir():
-        raise InputError(f"{output} is a file. Choose another output folder.")
+def own_names(formats: Sequence[str]) -> list[str]:
+    """Return the names of the files that every run publishes."""
+    return [*_ASSEMBLED, *provenance_names(formats), MANIFEST]
 
 
-def publish(
-    output: Path, out_files: Sequence[str], results_files: Sequence[str], reports: Sequence[str]
-) -> Path:
-    """Replace an earlier analysis in ``output``, keeping the user's files; return the report."""
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{output.name}-", dir=output.parent) as scratch:
-        staged = Path(scratch, "new")
-        (staged / "figures").mkdir(parents=True)
-        for path in map(Path, out_files):
-            shutil.copyfile(path, staged / ("figures" if path.suffix == ".png" else "") / path.name)
-        results: dict[str, Any] = {}
-        for results_file in results_files:
-            part = read_json(results_file)
-            results |= part | {
-                "answer": results.get("answer", []) + part["answer"],
-                "settings": results.get("settings", {}) | part["settings"],
-            }
-        write_json(staged / "results.json", results)
-        write_json(staged / "dataset_description.json", _description())
-        page = render_page([read_json(report) for report in reports])
-        (staged / "report.html").write_text(page, encoding="utf-8")
-        (staged / _CHECKSUMS).write_text("".join(f"{line}\n" for line in _checksums(staged)))
-        if output.exists():
-            _keep_users_files(output, staged)
-            output.rename(Path(scratch, "old"))
-        staged.rename(output)
-    return output / "report.html"
+def assemble(
+    folder: Path, files: Mapping[str, Sequence[str]], lineage: Lineage, formats: Sequence[str]
+) -> None:
+    """Fill an empty folder from ``out_files``, ``results_file`` and ``report_data_file``."""
+    started = datetime.now(UTC)
+    published = _choose_names(files["out_files"], lineage, own_names(formats))
+    for path, name in published.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        shutil.copyfile(path, folder / name)
+    write_json(folder / "results.json", _merge([read_json(p) for p in files["results_file"]]))
+    write_json(folder / "dataset_description.json", _description())
+
+    used = {path: role for role in ("results_file", "report_data_file") for path in files[role]}
+    publishing = Activity(
+        name="publish",
+        node_name="publish",
+        interface="nipype_power.execution.run_workflow",
+        version=__version__,
+        started=started,
+        ended=started,
+        used=used,
+    )
+    lineage.activities.append(publishing)
+    page = render_page([read_json(p) for p in files["report_data_file"]], overview(lineage))
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    for name in _ASSEMBLED:
+        published[str(folder / name)] = name
+        publishing.generated[str(folder / name)] = "out_files"
+    for path in [*publishing.used, *publishing.generated]:
+        lineage.digest(path)
+    publishing.ended = datetime.now(UTC)
+    write_lineage(lineage, folder, formats, published)
+
+
+def _choose_names(
+    paths: Sequence[str], lineage: Lineage, reserved: Sequence[str]
+) -> dict[str, str]:
+    """Name the files. Different files of one name each go into a folder named after their node."""
+    contents: dict[str, set[str]] = {name.casefold(): {""} for name in reserved}
+    for path in paths:
+        contents.setdefault(Path(path).name.casefold(), set()).add(lineage.digest(path))
+    makers, names = lineage.makers, {}
+    for path in paths:
+        name = Path(path).name
+        if len(contents[name.casefold()]) > 1:
+            # The outermost workflow is only ours.
+            node = makers[path].name.partition(".")[2] if path in makers else "inputs"
+            names[path] = f"{node}/{name}"
+        else:
+            names[path] = f"figures/{name}" if name.endswith(".png") else name
+    distinct = list({(name, lineage.digest(path)): name for path, name in names.items()}.values())
+    refuse_repeats(
+        distinct, lambda first, _: f"One node gives two files for {distinct[first]}. Rename one."
+    )
+    return names
+
+
+def _merge(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Merge results. If any of their values is hidden by that, keep the ``parts`` as well."""
+    merged = {key: value for part in parts for key, value in part.items()}
+    merged["answer"] = [paragraph for part in parts for paragraph in part["answer"]]
+    merged["settings"] = {key: value for part in parts for key, value in part["settings"].items()}
+    hidden = any(
+        not part["settings"].items() <= merged["settings"].items()
+        or any(part[key] != merged[key] for key in part.keys() - {"answer", "settings"})
+        for part in parts
+    )
+    return merged | {"parts": parts} if hidden else merged
 
 
 def _description() -> dict[str, Any]:
@@ -60,25 +100,3 @@ def _description() -> dict[str, Any]:
         "DatasetType": "derivative",
         "GeneratedBy": [{"Name": "nipype-power", "Version": __version__}],
     }
-
-
-def _checksums(folder: Path) -> list[str]:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    return [f"{file_digest(path)}  {path.relative_to(folder)}" for path in files]
-
-
-def _keep_users_files(output: Path, staged: Path) -> None:
-    """Link into the new folder all that we did not write, or that the user has changed since."""
-    listed = output / _CHECKSUMS
-    ours = set(listed.read_text().splitlines()) if listed.exists() else set()
-    for path in sorted(output.rglob("*")):
-        name = path.relative_to(output)
-        if path.is_dir() and not path.is_symlink():
-            (staged / name).mkdir(exist_ok=True)
-        elif path != listed and (path.is_symlink() or f"{file_digest(path)}  {name}" not in ours):
-            if (staged / name).exists():
-                raise InputError(
-                    f"{path} is not as nipype-power wrote it, and would be overwritten. "
-                    "Move it, or choose another output folder."
-                )
-            os.link(path, staged / name, follow_symlinks=False)

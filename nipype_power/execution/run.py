@@ -1,23 +1,32 @@
 """Run a workflow quietly, with its work and crash files outside the output folder."""
 
 import logging
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from nipype import Node, Workflow
 from nipype.interfaces.base import BaseInterfaceInputSpec, SimpleInterface, TraitedSpec, traits
-from nipype.utils.misc import flatten
+from nipype.pipeline.plugins import LinearPlugin
+from nipype.pipeline.plugins.base import PluginBase
 
-from nipype_power.errors import InputError
-from nipype_power.execution.publish import check_destination, publish
+from nipype_power.errors import InputError, RunError
+from nipype_power.execution.destination import claim
+from nipype_power.execution.failures import plain_failures
+from nipype_power.execution.lineage import trace
+from nipype_power.execution.locks import locked
+from nipype_power.execution.multiproc import MultiProcPlugin
+from nipype_power.execution.publish import assemble, own_names
+from nipype_power.execution.scheduling import memory_gb
+from nipype_power.execution.slurm import SLURMPlugin, cancel_leftovers, jobs_folder
+from nipype_power.interfaces.memory import check_memory, machine_gb
+from nipype_power.io.digests import files_in, is_file_path, leaves
 
 _PUBLISHED = ("out_files", "results_file", "report_data_file")
-_INPUT_ERROR = re.compile(
-    rf"^\s*{re.escape(InputError.__module__)}\.InputError: (.*)$", re.MULTILINE
-)
+_OUTER = "nipype_power"
 
 
 class _CollectInputSpec(BaseInterfaceInputSpec):
@@ -45,9 +54,11 @@ def run_workflow(
     plugin: str = "Linear",
     nprocs: int | None = None,
     mem_gb: float | None = None,
+    sbatch_args: str = "",
     write_graph: bool = False,
+    provenance_formats: Sequence[str] = (),
 ) -> Path:
-    """Run a workflow and publish its results.
+    """Run a workflow and publish its results, with their provenance.
 
     Parameters
     ----------
@@ -55,64 +66,125 @@ def run_workflow(
         Its ``outputnode`` has ``out_files``, ``results_file`` and ``report_data_file``, each a
         file or nested lists of files.
     output_dir : path
+        An earlier analysis in it is replaced; all other files stay.
     work_dir : path, optional
         Holds the cache, the log and crash files; by default ``<output_dir>-work``.
-    plugin : str
-        A Nipype plugin, such as ``Linear`` or ``MultiProc``.
-    nprocs, mem_gb : optional
-        What MultiProc may use in all.
+    plugin : {"Linear", "MultiProc", "SLURM"}
+    nprocs : int, optional
+        CPUs that MultiProc or SLURM may use at a time.
+    mem_gb : float, optional
+        Memory to use in all, or under SLURM for one job. A node that needs more is refused.
+    sbatch_args : str
+        Further arguments of ``sbatch``, such as ``--partition=short --time=30``.
     write_graph : bool
         Whether to publish the workflow's graph as ``graph.dot``.
+    provenance_formats : sequence of {"provn", "turtle"}
+        Formats to write besides PROV-JSON.
 
     Returns
     -------
     Path
         The report.
+
+    Raises
+    ------
+    InputError
+        For a mistake in the inputs or settings.
+    RunError
+        For any other failure. The same call resumes the run.
     """
     output = Path(output_dir).resolve()
-    work = Path(work_dir).resolve() if work_dir else output.with_name(f"{output.name}-work")
-    check_destination(output, work)
-    # Nipype stores the whole environment in there.
-    work.mkdir(mode=0o700, parents=True, exist_ok=True)
+    work = Path(work_dir or f"{output}-work").resolve()
+    if work.is_relative_to(output) or output.is_relative_to(work):
+        raise InputError(f"The work folder {work} and {output} overlap. Choose another --work-dir.")
+    nodes = workflow._get_all_nodes()
+    with plain_failures(work), claim(output) as destination:
+        given = files_in([node.inputs.trait_get() for node in nodes])
+        destination.check(own_names(provenance_formats), given)
+        with _working_in(work):
+            threads = max(node.n_procs for node in nodes)
+            runner = _make_plugin(plugin, nprocs, threads, mem_gb, sbatch_args)
+            graph, files = _run(workflow, work, runner)
+            lineage = trace(graph)
+            with destination.replacing(lineage.sources) as staged:
+                assemble(staged, files, lineage, provenance_formats)
+                if write_graph:
+                    workflow.write_graph(str(staged / "graph.dot"), "colored", format="dot")
+    return output / "report.html"
 
-    collect = Node(_Collect(), name="collect", run_without_submitting=True)
-    outer = Workflow(name="nipype_power", base_dir=str(work))
+
+def _make_plugin(
+    name: str, nprocs: int | None, threads: int, mem_gb: float | None, sbatch_args: str
+) -> PluginBase:
+    allowed_gb = min(mem_gb or math.inf, math.inf if name == "SLURM" else machine_gb())
+    if name == "Linear":
+        plugin = LinearPlugin()
+    elif name == "MultiProc":
+        limits = {"n_procs": nprocs or os.cpu_count(), "memory_gb": allowed_gb}
+        plugin = MultiProcPlugin({**limits, "raise_insufficient": False})
+    elif name == "SLURM":
+        at_once = {"max_jobs": max(1, nprocs // threads)} if nprocs else {}
+        plugin = SLURMPlugin({"sbatch_args": sbatch_args, **at_once})
+    else:
+        raise InputError(f"'{name}' is no plugin here. Choose Linear, MultiProc or SLURM.")
+
+    def refuse_too_large(node: Node, status: str) -> None:
+        if status == "start":
+            check_memory(type(node.interface).__name__, memory_gb(node), allowed_gb)
+
+    # Not through plugin_args, which Nipype pickles along with each MapNode.
+    plugin._status_callback = refuse_too_large
+    return plugin
+
+
+def _run(workflow: Workflow, work: Path, plugin: PluginBase) -> tuple[Any, dict[str, list[str]]]:
+    """Return the executed graph, and the files that reached the ``outputnode``."""
+    collect = Node(_Collect(), name="collect", run_without_submitting=True, mem_gb=0.01)
+    outer = Workflow(name=_OUTER, base_dir=str(work))
     outer.connect([(workflow, collect, [(f"outputnode.{name}", name) for name in _PUBLISHED])])
     outer.config["execution"] = {
         "crashdump_dir": str(work),
         "crashfile_format": "txt",
-        "poll_sleep_duration": 0.05,
+        "create_report": False,
+        "poll_sleep_duration": 0.25 if isinstance(plugin, SLURMPlugin) else 0.05,
+        "remove_node_directories": False,
         "stop_on_first_crash": True,
     }
-    limits = {"n_procs": nprocs, "memory_gb": mem_gb}
-    with _log_to(work / "nipype.log"), _unwrapped_input_errors():
-        graph = outer.run(plugin, {key: value for key, value in limits.items() if value})
-        (collected,) = (node.result.inputs for node in graph if node.name == collect.name)
-        files = {name: flatten([collected[name]]) for name in _PUBLISHED}
-        if write_graph:
-            drawn = workflow.write_graph(str(work / "graph.dot"), graph2use="colored", format="dot")
-            files["out_files"].append(drawn)
-    return publish(output, *files.values())
+    graph = outer.run(plugin)
+    (collect,) = (node for node in graph if isinstance(node.interface, _Collect))
+    graph.remove_node(collect)
+    arrived = collect.result.inputs
+    files = {name: list(filter(None, leaves(arrived.get(name)))) for name in _PUBLISHED}
+    for path in leaves(files):
+        if not is_file_path(path):
+            raise RunError(f"{path} is gone. Delete its folder, and run the same command again.")
+    return graph, files
 
 
 @contextmanager
-def _log_to(path: Path) -> Iterator[None]:
-    logger = logging.getLogger("nipype")
-    handlers, handler = logger.handlers, logging.FileHandler(path, encoding="utf-8")
-    logger.handlers = [handler]
-    try:
+def _working_in(work: Path) -> Iterator[None]:
+    """Claim the work folder, and send Nipype's log there."""
+    busy = f"Another run is using {work}. Wait for it, or choose another --work-dir."
+    with ExitStack() as stack:
+        try:
+            # Nipype stores the whole environment in there.
+            for folder in (work, work / _OUTER):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            stack.enter_context(locked(work / _OUTER / "run.lock", busy))
+            log = _Log(work / "nipype.log", encoding="utf-8")
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to the work folder {work} ({error.strerror}). "
+                "Choose another --work-dir."
+            ) from None
+        stack.callback(log.close)
+        logger = logging.getLogger("nipype")
+        stack.callback(setattr, logger, "handlers", logger.handlers)
+        logger.handlers = [log]
+        cancel_leftovers(jobs_folder(work / _OUTER))
         yield
-    finally:
-        logger.handlers = handlers
-        handler.close()
 
 
-@contextmanager
-def _unwrapped_input_errors() -> Iterator[None]:
-    """Nipype passes a node's exception on as text; make a user's mistake an `InputError` again."""
-    try:
-        yield
-    except RuntimeError as error:
-        if found := _INPUT_ERROR.search(f"{error}\n{error.__cause__}"):
-            raise InputError(found[1]) from None
-        raise
+class _Log(logging.FileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """Stay quiet about a full disk, which the run will report once."""

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nipype.interfaces.base import SimpleInterface
 
 from nipype_power import __version__
+from nipype_power.errors import InputError
 from nipype_power.interfaces.memory import PYTHON_GB, check_memory, machine_gb
+from nipype_power.io.digests import digests_in, has_digest
 from nipype_power.io.outputs import OutputFolder, write_json
 from nipype_power.methods.parallel import single_threaded_blas, stage
 from nipype_power.options import RunOptions
@@ -16,6 +18,11 @@ if TYPE_CHECKING:
 
 PROGRESS_LOG = logging.getLogger("nipype_power.progress")
 """Gets a debug record with the attributes ``task`` and ``share`` as a node works."""
+
+
+def log_progress(task: str, share: float) -> None:
+    """Send a record to `PROGRESS_LOG`."""
+    PROGRESS_LOG.debug("%s: %.0f%%", task, 100 * share, extra={"task": task, "share": share})
 
 
 class Findings(NamedTuple):
@@ -57,13 +64,18 @@ class Step(SimpleInterface):
 
     def show_progress(self, share: float) -> None:
         """Tell whoever listens how much of the work is done, from 0 to 1."""
-        extra = {"task": self.task, "share": share}
-        PROGRESS_LOG.debug("%s: %.0f%%", self.task, 100 * share, extra=extra)
+        log_progress(self.task, share)
 
     def _run_interface(self, runtime: Any) -> Any:
         check_memory(type(self).__name__, self.memory_gb(), machine_gb())
+        # The cache and the provenance need the files as they were when the work was done.
+        runtime.input_digests = digests_in(self.inputs.trait_get(), self.num_threads)
         with single_threaded_blas():
             self._work(OutputFolder(runtime.cwd))
+        for path, digest in runtime.input_digests.items():
+            if not has_digest(path, digest):
+                raise InputError(f"{path} changed while it was analyzed. Run the analysis again.")
+        runtime.output_digests = digests_in(self._results, self.num_threads)
         return runtime
 
     def _work(self, folder: OutputFolder) -> None:

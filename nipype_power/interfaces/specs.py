@@ -4,16 +4,14 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from nipype.interfaces.base import BaseInterfaceInputSpec, File, TraitedSpec, isdefined, traits
 
 import nipype_power
-from nipype_power.io.digests import file_digest
-from nipype_power.io.images import companions
-from nipype_power.io.timing import sidecars
+from nipype_power.interfaces.versions import code_digest, software_versions
+from nipype_power.io.digests import digests_in
 from nipype_power.options.base import Option, Options, RunOptions, describe
 
 Spec = TypeVar("Spec", bound=type)
@@ -83,36 +81,30 @@ class NodeInputSpec(BaseInterfaceInputSpec):
         return options_class(**{item.name: self.given(item.name, item.default) for item in known})
 
     def get_hashval(self, hash_method: str | None = None) -> tuple[list[tuple[str, Any]], str]:
-        """Hash files by name and content, numbers in full, and the package's own code.
+        """Hash files by name and content, numbers in full, and the code that does the work.
 
         Nipype's hash would miss renamed or swapped files, small changes of a float, the order of
         a dict's keys and an upgrade.
         """
-        hashed = [
-            (name, _hashable(value))
+        values = {
+            name: value
             for name, value in sorted(self.trait_get().items())
             if isdefined(value) and not self.trait(name).nohash
+        }
+        hashed: list[tuple[str, Any]] = [(name, _exact(value)) for name, value in values.items()]
+        hashed += [
+            ("file_digests", digests_in(values, max(1, self.given("num_threads", 1)))),
+            ("software", {**software_versions(), "code": code_digest()}),
         ]
-        hashed.append(("package_code", _code_digest()))
         return hashed, hashlib.sha256(json.dumps(hashed).encode()).hexdigest()[:32]
 
 
-def _hashable(value: Any) -> Any:
+def _exact(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return _exact(value.tolist())
     if isinstance(value, dict):
-        return _hashable(list(value.items()))
-    if isinstance(value, list | tuple):
-        return [_hashable(item) for item in value]
-    if isinstance(value, str) and Path(value).is_absolute() and os.path.isfile(value):  # noqa: PTH113
-        return [value, *map(file_digest, [Path(value), *companions(value), *sidecars(value)])]
-    return repr(value)
-
-
-@cache
-def _code_digest() -> str:
-    # An install from git can change the code without changing the version.
-    package = Path(nipype_power.__file__).parent
-    files = sorted([*package.rglob("*.py"), *package.glob("reports/templates/*")])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+        return _exact(list(value.items()))
+    return [_exact(item) for item in value] if isinstance(value, list | tuple) else repr(value)
 
 
 class AnalysisOutputSpec(TraitedSpec):

@@ -1,62 +1,72 @@
-"""Nodes that tell the scheduler how much memory their data will take.
+"""Nodes that know how much memory their data will take, and whether their cache is intact."""
 
-The files are often unknown when a workflow is built, so the estimate waits for the inputs.
-"""
-
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 from nipype import MapNode, Node
 
-from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.memory import PYTHON_GB
+from nipype_power.io.digests import has_digest, leaves
 
 
-def _memory_gb(step: Step) -> float:
-    # A bad file must fail its own node, with a crash file, and not the scheduler.
-    with suppress(Exception):
-        step._check_mandatory_inputs()
-        return step.memory_gb()
-    return PYTHON_GB
+class StepNode(Node):
+    """A `Node` for a `Step`.
 
-
-class SizedNode(Node):
-    """A `Node` whose ``mem_gb`` is its interface's estimate, once the inputs are known."""
+    The files are often unknown when a workflow is built, so ``mem_gb`` waits for the inputs. It
+    runs again if a file that it wrote was deleted or changed, which a plain node does not notice.
+    """
 
     @property
     def mem_gb(self) -> float:
-        """The estimate, or what the node was given if that is more."""
+        """The interface's estimate, or what the node was given if that is more."""
+        estimate = PYTHON_GB
         # Fetching the inputs here could pick up those of an earlier run.
-        known = self._got_inputs or not self.input_source
-        return max(self._mem_gb, self._estimate_gb() if known else PYTHON_GB)
+        if self._got_inputs or not self.input_source:
+            # A bad input must fail its own node, with a crash file, and not the scheduler.
+            with suppress(Exception):
+                estimate = self._estimate_gb()
+        return max(self._mem_gb, estimate)
 
     @property
     def mem_gb_runtime(self) -> float:
         """The same, for a scheduler that knows that the nodes before this one have finished."""
-        with suppress(Exception):  # running the node will report it
+        with suppress(Exception):
             self._get_inputs()
         return self.mem_gb
 
+    def is_cached(self, rm_outdated: bool = False) -> tuple[bool, bool]:
+        """Tell whether the node has run before, and whether that result can be used."""
+        cached, updated = super().is_cached(rm_outdated)
+        return cached, updated and self._is_intact()
+
     def _estimate_gb(self) -> float:
-        return _memory_gb(self.interface)
+        self.interface._check_mandatory_inputs()
+        return self.interface.memory_gb()
+
+    def _is_intact(self) -> bool:
+        try:
+            result = self.result
+            kept = set(map(str, leaves(result.outputs.trait_get())))
+            written = {p: d for p, d in result.runtime.output_digests.items() if p in kept}
+        except Exception:  # a damaged pickle can raise anything
+            return False
+        return all(has_digest(*file) for file in (result.runtime.input_digests | written).items())
 
 
-class SizedMapNode(SizedNode, MapNode):
-    """A `MapNode` with an estimate for each item."""
+class StepMapNode(StepNode, MapNode):
+    """A `MapNode` whose items are `StepNode`s."""
 
     _largest_gb: float | None = None
 
-    def get_subnodes(self) -> list[Any]:
-        """Return a node for each item."""
-        subnodes = super().get_subnodes()
-        for node in subnodes:
-            node._mem_gb = max(self._mem_gb, _memory_gb(node.interface))
-        self._largest_gb = max((node.mem_gb for node in subnodes), default=PYTHON_GB)
-        return subnodes
+    def _make_nodes(self, cwd: str | None = None) -> Iterator[tuple[int, StepNode]]:
+        for index, node in super()._make_nodes(cwd):
+            node.__class__ = StepNode  # Nipype offers no way to choose it
+            yield index, node
 
     def _estimate_gb(self) -> float:
         if self._largest_gb is None and self._got_inputs:
-            with suppress(ValueError):
-                self._check_iterfield()
-                self._largest_gb = max(_memory_gb(node.interface) for _, node in self._make_nodes())
+            self._largest_gb = max(node.mem_gb for _, node in self._make_nodes())
         return self._largest_gb or PYTHON_GB
+
+    def _is_intact(self) -> bool:
+        return all(node.is_cached()[1] for _, node in self._make_nodes())

@@ -8,7 +8,7 @@ from nipype import IdentityInterface, Merge, Node, Workflow
 
 from nipype_power.interfaces.specs import NodeInputSpec
 from nipype_power.options.base import Options, describe
-from nipype_power.workflows.nodes import SizedMapNode, SizedNode
+from nipype_power.workflows.nodes import StepMapNode, StepNode
 
 
 def make_node(
@@ -30,8 +30,8 @@ def make_node(
     chosen = options.as_dict() if options else {}
     interface.inputs.trait_set(**{key: value for key, value in chosen.items() if key in known})
     if iterfield:
-        return SizedMapNode(interface, list(iterfield), name, n_procs=omp_nthreads)
-    return SizedNode(interface, name, n_procs=omp_nthreads)
+        return StepMapNode(interface, list(iterfield), name, n_procs=omp_nthreads)
+    return StepNode(interface, name, n_procs=omp_nthreads)
 
 
 def data_fields(node: Node, options_class: type[Options], *also_set: str) -> list[str]:

@@ -1,0 +1,25 @@
+"""What a SLURM job runs: ``python -m nipype_power.execution.job FILE``, for a pickled node."""
+
+import pickle
+import sys
+import traceback
+from pathlib import Path
+
+
+def run_job(path: Path) -> int:
+    """Run the node, and leave its traceback, or an empty file, beside the pickle."""
+    failure = ""
+    try:
+        node, updatehash = pickle.loads(path.read_bytes())
+        node.run(updatehash=updatehash)
+    except Exception:
+        failure = traceback.format_exc()
+        print(failure, file=sys.stderr)
+    draft = path.with_suffix(".draft")
+    draft.write_text(failure, encoding="utf-8", errors="backslashreplace")
+    draft.rename(path.with_suffix(".done"))
+    return 1 if failure else 0
+
+
+if __name__ == "__main__":
+    sys.exit(run_job(Path(sys.argv[1])))

@@ -1,0 +1,168 @@
+"""What each node of an executed graph read and wrote."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+from nipype import JoinNode, MapNode, Node
+from nipype.interfaces.base import isdefined
+from nipype.pipeline.engine.utils import load_resultfile
+from nipype.utils.filemanip import loadpkl
+
+from nipype_power.errors import InputError
+from nipype_power.io.digests import file_digest, files_in, is_file_path, leaves
+
+_CLOCK_TICK = 0.01  # seconds by which a file's time can lag
+
+
+@dataclass(eq=False, kw_only=True)
+class Activity:
+    """One run of an interface: a node, or an item of a MapNode.
+
+    Attributes
+    ----------
+    name : str
+        Unique in the graph.
+    interface : str
+        The class, with its module.
+    used, generated : dict
+        The input or output through which each file went.
+    informants : dict
+        The activities connected to this one, each with the names of those of its outputs that
+        arrived as plain values.
+    """
+
+    name: str
+    node_name: str
+    interface: str
+    version: str | None = None
+    started: datetime
+    ended: datetime
+    inputs: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, Any] = field(default_factory=dict)
+    used: dict[str, str] = field(default_factory=dict)
+    generated: dict[str, str] = field(default_factory=dict)
+    informants: dict["Activity", set[str]] = field(default_factory=dict)
+
+
+@dataclass
+class Lineage:
+    """Activities in an order in which they could have run, and the checksum of each file."""
+
+    activities: list[Activity] = field(default_factory=list)
+    digests: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def makers(self) -> dict[str, Activity]:
+        """The activity that wrote each file."""
+        return {path: activity for activity in self.activities for path in activity.generated}
+
+    @property
+    def sources(self) -> list[str]:
+        """The files that no activity wrote."""
+        makers = self.makers
+        return [path for path in self.digests if path not in makers]
+
+    def digest(self, path: str) -> str:
+        """Return a file's checksum as a node recorded it, or else as it is now."""
+        if path not in self.digests:
+            self.digests[path] = file_digest(path)
+        return self.digests[path]
+
+
+def trace(graph: nx.DiGraph) -> Lineage:
+    """Read the work folders of the graph that ``Workflow.run`` returned."""
+    lineage = Lineage()
+    nodes = list(nx.lexicographical_topological_sort(graph, key=lambda node: node.output_dir()))
+    folders = {node: list(_folders(node)) for node in nodes}
+    totals = Counter(node.fullname for node in nodes for _ in folders[node])
+    seen: Counter[str] = Counter()
+    runs: dict[Node, list[Activity]] = {node: [] for node in nodes}
+    for node in nodes:
+        for folder in folders[node]:
+            # Folders of iterables are named after their values, which may be absolute paths.
+            seen[node.fullname] += 1
+            number = f".{seen[node.fullname]}" if totals[node.fullname] > 1 else ""
+            runs[node].append(_read_activity(node, folder, node.fullname + number, lineage))
+        lineage.activities += runs[node]
+        for before, _, connections in graph.in_edges(node, data="connect", default=()):
+            for output, name in connections:
+                itemwise = isinstance(node, MapNode) and name in node.iterfield
+                _connect(runs[before], runs[node], output, itemwise=itemwise)
+    return lineage
+
+
+def _folders(node: Node) -> Iterator[Path]:
+    folder = Path(node.output_dir())
+    if not (folder / f"result_{node.name}.pklz").exists():
+        raise InputError(
+            f"{node.fullname} has no result in {folder}. Give the graph of a finished run, "
+            "with its work folder in place."
+        )
+    if isinstance(node, MapNode):
+        for index in range(len(node.result.runtime)):
+            yield folder / "mapflow" / f"_{node.name}{index}"
+    else:
+        yield folder
+
+
+def _read_activity(node: Node, folder: Path, name: str, lineage: Lineage) -> Activity:
+    result = load_resultfile(folder / f"result_{folder.name}.pklz")
+    runtime, kind = result.runtime, type(node.interface)
+    # The result names the copies that some interfaces make of their inputs, not the originals.
+    inputs = result.inputs if isinstance(node, JoinNode) else loadpkl(folder / "_inputs.pklz")
+    outputs = result.outputs.trait_get() if result.outputs else {}
+    activity = Activity(
+        name=name,
+        node_name=node.name,
+        interface=f"{kind.__module__}.{kind.__name__}",
+        version=runtime.get("version"),
+        started=datetime.fromisoformat(runtime.startTime).replace(tzinfo=UTC),
+        ended=datetime.fromisoformat(runtime.endTime).replace(tzinfo=UTC),
+        inputs=inputs,
+        outputs={key: value for key, value in outputs.items() if isdefined(value)},
+    )
+    recorded = runtime.get("input_digests", {}) | runtime.get("output_digests", {})
+    known = lineage.digests
+    # Some interfaces take the name of their output as an input.
+    for role, value in [*activity.inputs.items(), *activity.outputs.items()]:
+        for path in files_in(value):
+            if path in activity.used or path in activity.generated:
+                continue
+            is_new = path not in known
+            if path in recorded:
+                known.setdefault(path, recorded[path])
+            lineage.digest(path)
+            wrote = is_new and _wrote(activity, folder, path, role in activity.outputs, lineage)
+            (activity.generated if wrote else activity.used)[path] = role
+    return activity
+
+
+def _wrote(activity: Activity, folder: Path, path: str, is_output: bool, lineage: Lineage) -> bool:
+    """Tell a file that a node wrote from one that it was given or, like a grabber, only found."""
+    if Path(path).is_relative_to(folder):
+        return True
+    if not is_output:
+        return False
+    if Path(path).stat().st_mtime >= activity.started.timestamp() - _CLOCK_TICK:
+        return True
+    # A sink's copy can keep the time of its original.
+    return any(
+        lineage.digests[other] == lineage.digests[path] and role in activity.inputs
+        for other, role in activity.used.items()
+    )
+
+
+def _connect(
+    before: list[Activity], after: list[Activity], output: str | tuple[str], *, itemwise: bool
+) -> None:
+    name = output if isinstance(output, str) else output[0]
+    paired = itemwise and isinstance(output, str) and len(before) == len(after)
+    for index, source in enumerate(before):
+        is_value = not all(map(is_file_path, leaves(source.outputs.get(name, []))))
+        for target in [after[index]] if paired else after:
+            target.informants.setdefault(source, set()).update([name] if is_value else [])

@@ -1,0 +1,35 @@
+"""The list of the files that we published, in the format of ``sha256sum``."""
+
+import hashlib
+from pathlib import Path
+
+from nipype_power.io.digests import file_digest
+
+MANIFEST = "SHA256SUMS"
+
+
+def list_files(folder: Path) -> list[str]:
+    """Return the relative paths of all but the folders under a folder."""
+    found = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(str(path.relative_to(folder)) for path in found)
+
+
+def write_manifest(folder: Path) -> None:
+    """List every file in a folder."""
+    lines = "".join(f"{file_digest(folder / name)}  {name}\n" for name in list_files(folder))
+    (folder / MANIFEST).write_bytes(_sealed(lines.encode()))
+
+
+def read_manifest(folder: Path) -> dict[str, str] | None:
+    """Return each file's checksum, or None unless the list is there just as we wrote it."""
+    content = (folder / MANIFEST).read_bytes() if (folder / MANIFEST).is_file() else b""
+    lines = content.partition(b"\n")[2]
+    if content != _sealed(lines):
+        return None
+    pairs = (line.decode().split("  ", 1) for line in lines.splitlines())
+    return {name: digest for digest, name in pairs}
+
+
+def _sealed(lines: bytes) -> bytes:
+    # What is listed may be deleted by the next run, so a user's own list must not pass for ours.
+    return f"# nipype-power {hashlib.sha256(lines).hexdigest()}\n".encode() + lines
