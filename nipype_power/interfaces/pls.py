@@ -113,7 +113,7 @@ def _measure_rows(study: Study, result: BehaviorPLSResult) -> list[dict[str, Any
         {
             "lv": lv + 1,
             "measure": name,
-            "salience": result.behavior_saliences[measure, lv],
+            "salience": result.design_saliences[measure, lv],
             "in_sample_r": result.correlations[measure, lv],
             "in_sample_r_low": result.correlation_intervals[0, measure, lv],
             "in_sample_r_high": result.correlation_intervals[1, measure, lv],

@@ -12,8 +12,9 @@ from nipype_power.interfaces.study import StudyInputSpec, indices_file
 from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import Space
+from nipype_power.methods.glm import GLMResult, correct_jointly
 from nipype_power.methods.max_statistic import directed
-from nipype_power.methods.regression import RegressionResult, correct_jointly, regress
+from nipype_power.methods.regression import regress
 from nipype_power.options import RegressionOptions
 
 
@@ -100,7 +101,7 @@ class BrainBehaviorRegression(Analysis):
         )
 
 
-def _headline(result: RegressionResult, space: Space, alpha: float) -> dict[str, Any]:
+def _headline(result: GLMResult, space: Space, alpha: float) -> dict[str, Any]:
     peak = int(directed(result.t, result.tail).argmax())
     at_peak = ("t", "partial_r", "effect", "p_uncorrected", "p_fdr", "p_fwe")
     return {

@@ -54,9 +54,8 @@ class Confounds:
     @cached_property
     def column_basis(self) -> Array:
         """Orthonormal basis of the columns within sites: the part that a permutation moves."""
-        scaled, _ = _unit_residuals(self.columns, self._site_basis)
-        vectors, lengths, _ = np.linalg.svd(scaled, full_matrices=False)
-        return vectors[:, lengths > _RANK_TOLERANCE]
+        scaled, _ = unit_residuals(self.columns, self._site_basis)
+        return orthonormal(scaled)
 
     @cached_property
     def basis(self) -> Array:
@@ -98,7 +97,7 @@ class Confounds:
         unit : (rows, columns) array, in the precision of ``values``
         lengths : (columns,) array
         """
-        return _unit_residuals(values, self.basis)
+        return unit_residuals(values, self.basis)
 
     def standardize_behavior(self, behavior: ArrayLike) -> tuple[Array, Array]:
         """Standardize a caller's scores in double precision, refusing any that cannot be tested."""
@@ -119,14 +118,33 @@ class Confounds:
         return unit, lengths
 
 
-def _unit_residuals(values: Array, basis: Array) -> tuple[Array, Array]:
-    unit = np.empty(values.shape, dtype=values.dtype)
+def orthonormal(columns: Array, *, scale: Array | None = None) -> Array:
+    """Return an orthonormal basis of the columns, of shape (rows, rank).
+
+    A direction that is short against the columns' lengths, or against their ``scale`` if they are
+    what is left of longer ones, counts as rounding.
+    """
+    unit = divide(columns, np.linalg.norm(columns, axis=0) if scale is None else scale)
+    vectors, lengths, _ = np.linalg.svd(unit, full_matrices=False)
+    return vectors[:, lengths > _RANK_TOLERANCE]
+
+
+def complement(regressors: Array, tested: Array) -> Array:
+    """Return an orthonormal basis of the model that is left when ``tested`` has no effect."""
+    model, effect = orthonormal(regressors), orthonormal(tested)
+    return orthonormal(model - effect @ (effect.T @ model), scale=np.ones(1))
+
+
+def unit_residuals(values: Array, basis: Array, out: Array | None = None) -> tuple[Array, Array]:
+    """Do as `Confounds.standardize` for any orthonormal ``basis``; ``out`` may be ``values``."""
+    has_intercept = np.isclose(np.sum(basis.sum(axis=0) ** 2), len(basis), rtol=1e-12, atol=0)
+    unit = np.empty(values.shape, dtype=values.dtype) if out is None else out
     lengths = np.empty(values.shape[1])
     basis = basis.astype(values.dtype)
     rounding = max(100 * np.finfo(values.dtype).eps, _RANK_TOLERANCE)
     for columns in slices(values.shape[1], max(256, _VALUES_PER_BLOCK // len(values))):
         # Subtracting a row is exact for a constant and for a large mean; scaling avoids underflow.
-        block = values[:, columns] - values[0, columns]
+        block = values[:, columns] - values[0, columns] * has_intercept
         scale = np.abs(block).max(axis=0)
         block /= np.where(scale > 0, scale, 1)
         block -= basis @ (basis.T @ block)

@@ -1,5 +1,7 @@
 """The largest correlation in the map under each permutation: the null for FWE control."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from nipype_power.methods.arrays import Array
@@ -9,54 +11,76 @@ from nipype_power.options.base import Tail
 _FEATURES_PER_TILE = 512  # keeps a permutations × features product in cache
 
 
+class Extremes(NamedTuple):
+    """Each draw's most extreme correlation, and the draw, feature and value of all that passed."""
+
+    maxima: Array
+    draws: Array
+    features: Array
+    values: Array
+
+
 def directed(values: Array, tail: Tail) -> Array:
     """Return the values so that larger means more extreme in the tested direction."""
     return {"both": np.abs, "positive": np.positive, "negative": np.negative}[tail](values)
 
 
-def max_correlation(
+def extreme_correlations(
     tested: Array,
     brain: Array,
     *,
     nuisance: Array | None = None,
+    scales: Array | None = None,
     tail: Tail = "both",
+    threshold: float | None = None,
     num_threads: int = 1,
-) -> Array:
-    """Return each regressor's most extreme (partial) correlation with any feature.
+) -> Extremes:
+    """Find each draw's most extreme (partial) correlation with any feature.
 
     Parameters
     ----------
-    tested : (draws, rows) array
-        One regressor a draw.
+    tested : (columns, draws, rows) array
+        Several orthonormal columns give the multiple correlation.
     brain : (rows, features) array
-        Columns of length 1.
+        Columns of length 1, or of a length that ``scales``, one a feature, turn into 1.
     nuisance : (columns, draws, rows) array, optional
-        For each draw, orthonormal regressors to partial out, orthogonal to the tested one.
+        For each draw, orthonormal regressors to partial out, orthogonal to the tested ones.
     tail : {"both", "positive", "negative"}
+    threshold : float, optional
+        Also list the correlations that are more extreme than this.
     num_threads : int
-
-    Returns
-    -------
-    (draws,) array, in the precision of ``brain``
     """
-    regressors = tested[None] if nuisance is None else np.concatenate([tested[None], nuisance])
+    n_tested, n_draws, _ = tested.shape
+    regressors = tested if nuisance is None else np.concatenate([tested, nuisance])
     stacked = regressors.reshape(-1, len(brain)).astype(brain.dtype)
     rounding = np.finfo(brain.dtype).eps
 
-    def most_extreme(features: slice) -> Array:
-        block = brain[:, features]
-        best = np.full(len(tested), -np.inf, dtype=brain.dtype)
+    def scan(features: slice) -> Extremes:
+        block = brain[:, features] if scales is None else brain[:, features] * scales[features]
+        best = np.full(n_draws, -np.inf, dtype=brain.dtype)
+        passed = [(np.empty(0, dtype=int), np.empty(0, dtype=int), best[:0])]
         for tile in slices(block.shape[1], _FEATURES_PER_TILE):
-            products = (stacked @ block[:, tile]).reshape(*regressors.shape[:2], -1)
-            correlations = products[0]
-            if len(products) > 1:
-                left = 1 - np.einsum("kij,kij->ij", products[1:], products[1:])
+            products = (stacked @ block[:, tile]).reshape(len(regressors), n_draws, -1)
+            correlations = products[0] if n_tested == 1 else np.sqrt(_squares(products[:n_tested]))
+            if len(products) > n_tested:
+                left = 1 - _squares(products[n_tested:])
                 correlations /= np.sqrt(np.maximum(left, rounding, out=left), out=left)
             if tail != "negative":
                 np.maximum(best, correlations.max(axis=1), out=best)
             if tail != "positive":
                 np.maximum(best, -correlations.min(axis=1), out=best)
-        return best
+            if threshold is not None:
+                places = np.flatnonzero(directed(correlations, tail) > threshold)
+                draws, columns = np.divmod(places, correlations.shape[1])
+                passed.append(
+                    (draws, features.start + tile.start + columns, correlations.flat[places])
+                )
+        return Extremes(best, *map(np.concatenate, zip(*passed, strict=True)))
 
-    maxima = map_blocks(most_extreme, slices(brain.shape[1]), num_threads=num_threads)
-    return np.max(list(maxima), axis=0)
+    parts = map_blocks(scan, slices(brain.shape[1]), num_threads=num_threads)
+    maxima, *listed = zip(*parts, strict=True)
+    return Extremes(np.max(maxima, axis=0), *map(np.concatenate, listed))
+
+
+def _squares(products: Array) -> Array:
+    return np.einsum("kij,kij->ij", products, products)

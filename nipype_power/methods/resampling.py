@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nipype_power.errors import InputError
-from nipype_power.methods.arrays import Array, as_codes
+from nipype_power.methods.arrays import Array, as_codes, divide
 from nipype_power.methods.parallel import Progress, no_progress, slices
 
 DRAWS_PER_BLOCK = 250
@@ -50,6 +50,10 @@ class Draws:
         for number, part in enumerate(slices(self.count, DRAWS_PER_BLOCK)):
             yield self.make_block(number)[: part.stop - part.start]
             progress(part.stop / self.count)
+
+    def then(self, change: Callable[[Array], Array]) -> "Draws":
+        """Return these draws with each block changed."""
+        return Draws(self.count, lambda block: change(self.make_block(block)[:DRAWS_PER_BLOCK]))
 
     def all(self) -> Array:
         """Return every resample at once."""
@@ -114,6 +118,16 @@ def permutations(
     return Draws.seeded(count, draw, seed=seed, purpose="permutations")
 
 
+def sign_flips(families: Array, count: int, *, seed: int) -> Draws:
+    """Return a random sign for each row; the rows of a family, one code a row, share theirs."""
+    family = np.unique(families, return_inverse=True)[1]
+
+    def draw(rng: np.random.Generator) -> Array:
+        return rng.choice([-1.0, 1.0], (DRAWS_PER_BLOCK, family.max() + 1))[:, family]
+
+    return Draws.seeded(count, draw, seed=seed, purpose="sign flips")
+
+
 def bootstraps(
     n_rows: int,
     count: int,
@@ -127,8 +141,8 @@ def bootstraps(
     """Return bootstrap draws as counts: how often each row is drawn.
 
     Whole families are drawn, within the stratum of their first row. A draw in which a column of
-    ``varying``, of shape (rows, columns), is constant is made again. Given ``indices``, of shape
-    (draws, rows), are checked and counted instead.
+    ``varying``, of shape (rows, columns), is constant in a stratum is made again. Given
+    ``indices``, of shape (draws, rows), are checked and counted instead.
     """
     if indices is not None:
         return Draws.supplied(_count(_check_indices(indices, "bootstrap_indices", n_rows)))
@@ -141,16 +155,21 @@ def bootstraps(
         drawn = np.hstack([rng.choice(pool, (size, len(pool))) for pool in pools])
         return _count(drawn)[:, family]
 
-    sampler = draw if varying is None else partial(_draw_varying, draw, varying)
+    members = [np.arange(n_rows)] if stratum is None else group_rows(stratum)
+    sampler = draw if varying is None else partial(_draw_varying, draw, varying, members)
     return Draws.seeded(count, sampler, seed=seed, purpose="bootstraps")
 
 
-def _draw_varying(draw: Callable[..., Array], varying: Array, rng: np.random.Generator) -> Array:
+def _draw_varying(
+    draw: Callable[..., Array], varying: Array, strata: list[Array], rng: np.random.Generator
+) -> Array:
     counts = draw(rng)
     for _ in range(_MAX_REDRAWS):
-        weights = counts / counts.sum(axis=1, keepdims=True)
-        squares = weights @ varying**2
-        constant = (squares - (weights @ varying) ** 2 <= 1e-10 * squares).any(axis=1)
+        constant = np.zeros(len(counts), dtype=bool)
+        for rows in strata:
+            weights = divide(counts[:, rows], counts[:, rows].sum(axis=1, keepdims=True))
+            squares = weights @ varying[rows] ** 2
+            constant |= (squares - (weights @ varying[rows]) ** 2 <= 1e-10 * squares).any(axis=1)
         if not constant.any():
             return counts
         counts[constant] = draw(rng, constant.sum())

@@ -83,7 +83,7 @@ def pearson(maps: Array) -> Array:
 
 
 def active_signs(
-    maps: Array, *, threshold: float, tail: Tail, extent: float | None = None
+    maps: Array, *, threshold: float | Array, tail: Tail, extent: float | None = None
 ) -> Array:
     """Return +1 or -1 where a feature is active and 0 elsewhere, in the shape of ``maps``.
 

@@ -1,9 +1,12 @@
-"""Options for voxelwise regression."""
+"""Options for voxelwise regression and group contrasts."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
-from nipype_power.options.base import PermutationOptions, Tail
+from nipype_power.options.base import PermutationOptions, Range, Tail
+
+Neighbors = Literal["faces", "edges", "corners"]
+Relabeling = Literal["auto", "sign-flip", "permute"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,3 +14,18 @@ class RegressionOptions(PermutationOptions):
     """Options of `BrainBehaviorRegression`."""
 
     tail: Annotated[Tail, "direction of the effects to test"] = "both"
+    cluster_p: Annotated[
+        float, "uncorrected p that forms clusters in a volume; 0 skips them", Range(0, 0.1)
+    ] = 0.001
+    neighbors: Annotated[Neighbors, "what two voxels of a cluster must share, at least"] = "faces"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContrastOptions(RegressionOptions):
+    """Options of `GroupContrast`."""
+
+    relabeling: Annotated[
+        Relabeling,
+        "how a contrast's null is drawn; auto permutes for differences between groups of equal "
+        "size, and flips signs otherwise",
+    ] = "auto"

@@ -25,6 +25,9 @@ class ComparisonOptions(ThresholdOptions, PermutationOptions):
 
     n_permutations: Annotated[int, "permutations in each subsample's PLS", Range(1)] = 1000
     n_bootstraps: Annotated[int, "bootstrap draws in each subsample's PLS", Range(2)] = 1000
+    task_threshold: Annotated[
+        float, "bootstrap ratio that counts for a contrast, whose t must pass FWE control", Range(0)
+    ] = 4.0
     extent: Annotated[float, "share of features kept at matched extent", PROPORTION] = 0.05
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nipype_power.io.study import Study
-from nipype_power.methods.regression import RegressionResult
+from nipype_power.methods.glm import GLMResult
 from nipype_power.options import RegressionOptions
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Report, Section, Table
@@ -21,7 +21,7 @@ from nipype_power.reports.wording import SIDEDNESS, count, decimal, listing, p_v
 
 def regression_report(
     study: Study,
-    results: Sequence[RegressionResult],
+    results: Sequence[GLMResult],
     headlines: Mapping[str, Mapping[str, Any]],
     options: RegressionOptions,
 ) -> Report:

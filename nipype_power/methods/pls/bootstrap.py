@@ -1,96 +1,277 @@
-"""Bootstrap standard errors of saliences, and draws of the score-behavior correlations.
+"""The bootstrap of saliences and scores.
 
 A draw is a vector of weights on the rows. Its means, variances and covariances are therefore
-matrix products, and many draws share one product.
+matrix products, and many draws share one product. Each draw's cross-block matrix is projected on
+the observed design saliences, which is what a Procrustes rotation on the design side comes to.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.parallel import Progress, map_blocks, no_progress, slices
+from nipype_power.methods.pls.decomposition import Decomposition
+from nipype_power.methods.pls.gram import Gram
+from nipype_power.methods.pls.model import Model, Term, shift, weighted_rows
 from nipype_power.methods.resampling import Draws
 
 _FEATURES_PER_TILE = 256  # keeps a draws × features product in cache
 
 
-def bootstrap_saliences(
-    brain: Array,
-    behavior: Array,
-    behavior_saliences: Array,
-    observed: Array,
-    draws: Draws,
+class Bootstrap(NamedTuple):
+    """What the draws gave. Without intervals, the last three hold no draws.
+
+    Attributes
+    ----------
+    standard_errors : (LVs, features) array
+        Of the scaled saliences.
+    design_saliences : (draws, effects, LVs) array
+        Of each draw's own decomposition, signed like the observed ones.
+    scores : (draws, effects, LVs) array
+        `Block.drawn_scores`, with each draw's own brain saliences.
+    fixed_sample_scores : (draws, effects, LVs) array
+        The design times the scores of the sample as it is.
+    """
+
+    standard_errors: Array
+    design_saliences: Array
+    scores: Array
+    fixed_sample_scores: Array
+
+
+def bootstrap(
+    model: Model,
+    found: Decomposition,
+    draws: Sequence[Draws],
     *,
-    brain_lengths: Array | None = None,
+    gram: Gram | None = None,
+    intervals: bool = False,
+    count_observed: bool = True,
     num_threads: int = 1,
     progress: Progress = no_progress,
-) -> tuple[Array, Array]:
-    """Recompute the correlations in each draw and project them on the observed behavior saliences.
+) -> Bootstrap:
+    """Resample the model.
 
     Parameters
     ----------
-    brain, behavior : (rows, features) and (rows, measures) arrays
-        From `Confounds.standardize`.
-    behavior_saliences : (measures, LVs) array
-    observed : (LVs, features) array
-        Scaled brain saliences, which count as one more draw.
-    draws : Draws
-    brain_lengths : (features,) array, optional
-        Lengths that restore the units of ``brain``. Brain scores are drawn only if given.
-
-    Returns
-    -------
-    standard_errors : (LVs, features) array
-    correlations : (draws, measures, LVs) array
-        Of each measure with the draw's own brain scores; no rows without ``brain_lengths``.
+    model : Model
+    found : Decomposition
+    draws : sequence of Draws
+        Counts of the caller's rows, for each block.
+    gram : Gram, optional
+        Of the model's brain; a single block that is linear in it needs one for intervals.
+    intervals : bool
+        Whether to keep what intervals are made from.
+    count_observed : bool
+        Whether the observed saliences count as one more draw.
     """
-    moments = np.zeros((2, *observed.shape))
-    correlations = [np.empty((0, *behavior_saliences.shape))]
-    if brain_lengths is not None:
-        brain_lengths = (brain_lengths / brain_lengths.max()).astype(brain.dtype)
-    tasks = slices(brain.shape[1])
-    for counts in draws.blocks(progress):
-        weights = counts / counts.sum(axis=1, keepdims=True)
-        weighted = weights[..., None] * _z_scores(behavior[None], weights)
-        regressors = np.concatenate(
-            [weights[None], (weighted @ behavior_saliences).transpose(2, 0, 1)], dtype=brain.dtype
+    loadings, observed = found.design_saliences, found.scaled_saliences
+    linear = len(model.blocks) == 1 and model.lengths[0] is None
+    sums = (
+        _LinearSums(model.brain, loadings.T @ model.design, gram, num_threads)
+        if linear
+        else _FeatureSums(model, observed, num_threads)
+    )
+    kept = [np.empty((3, 0, *loadings.shape))]
+    streams = [draws[0].blocks(progress), *(other.blocks() for other in draws[1:])]
+    for counts in zip(*streams, strict=True):
+        terms = [
+            term._replace(rows=shift(term.rows, rows.start))
+            for block, own, lengths, rows in zip(
+                model.blocks, counts, model.lengths, model.rows, strict=True
+            )
+            for term in block.resampled(own, lengths)
+        ]
+        products, scores = sums.add(terms, loadings, intervals=intervals)
+        if intervals:
+            kept.append(_summarize(model, loadings, counts, products, scores))
+    first, second = sums.moments()
+    n_values = draws[0].count + count_observed
+    variance = divide(second - first**2 / n_values, n_values - 1)
+    return Bootstrap(np.sqrt(np.maximum(variance, 0)), *np.concatenate(kept, axis=1))
+
+
+def _summarize(
+    model: Model, loadings: Array, counts: Sequence[Array], products: Array, scores: Array
+) -> Array:
+    """Use (draws, LVs, LVs) products of scaled saliences and (LVs, draws, rows) scores."""
+    lengths = np.sqrt(np.maximum(np.diagonal(products, axis1=1, axis2=2), 0))
+    unit_scores = divide(scores.transpose(1, 2, 0), lengths[:, None])
+    turns = np.linalg.eigh(products)[1][..., ::-1]
+    turns *= np.where(np.diagonal(turns, axis1=1, axis2=2) < 0, -1, 1)[:, None]
+    drawn = [
+        block.drawn_scores(own, unit_scores[:, rows])
+        for block, own, rows in zip(model.blocks, counts, model.rows, strict=True)
+    ]
+    return np.stack([loadings @ turns, np.concatenate(drawn, axis=1), model.design @ unit_scores])
+
+
+class _LinearSums:
+    """Where a draw only changes the weights, their spread gives every feature's standard error.
+
+    The deviations of any number of draws reduce to one triangular factor an LV.
+    """
+
+    def __init__(self, brain: Array, observed: Array, gram: Gram | None, num_threads: int) -> None:
+        self._brain, self._observed, self._gram = brain, observed, gram
+        self._num_threads = num_threads
+        self._total = np.zeros_like(observed)
+        self._factors: Array = np.empty((len(observed), 0, len(brain)))
+
+    def add(self, terms: list[Term], loadings: Array, *, intervals: bool) -> tuple[Array, Array]:
+        weights = np.zeros((len(self._observed), terms[0].regressors.shape[1], len(self._brain)))
+        for term, effects in zip(terms, _effects_of(terms), strict=True):
+            weights[..., term.rows] = np.tensordot(loadings[effects].T, term.regressors, 1)
+        deviations = weights - self._observed[:, None]
+        self._total += deviations.sum(axis=1)
+        self._factors = _reduced(np.concatenate([self._factors, deviations], axis=1))
+        if not intervals:
+            return np.empty(0), np.empty(0)
+        assert self._gram is not None
+        scores = self._gram.apply(weights)
+        return scores.transpose(1, 0, 2) @ weights.transpose(1, 2, 0), scores
+
+    def moments(self) -> Array:
+        rows = weighted_rows(self._factors)
+        factors = _reduced(self._factors[..., rows])
+        stacked = np.concatenate([self._total[:, None, rows], factors], axis=1)
+        flat = stacked.reshape(-1, stacked.shape[2]).astype(self._brain.dtype)
+
+        def of_tile(features: slice) -> Array:
+            products = (flat @ self._brain[rows, features]).reshape(*stacked.shape[:2], -1)
+            spread = products[:, 1:]
+            return np.stack([products[:, 0], np.einsum("lkf,lkf->lf", spread, spread)])
+
+        tiles = slices(self._brain.shape[1], _FEATURES_PER_TILE)
+        parts = map_blocks(of_tile, tiles, num_threads=self._num_threads)
+        return np.concatenate(list(parts), axis=-1, dtype=np.float64)
+
+
+def _reduced(factors: Array) -> Array:
+    """Return no more rows than there are columns, with the same products of columns."""
+    return (
+        np.asarray(np.linalg.qr(factors, mode="r")) if np.greater(*factors.shape[1:]) else factors
+    )
+
+
+class _FeatureSums:
+    """Where each draw scales each feature anew, all features are gone through for each draw."""
+
+    def __init__(self, model: Model, observed: Array, num_threads: int) -> None:
+        self._model, self._observed, self._num_threads = model, observed, num_threads
+        self._moments = np.zeros((2, *observed.shape))
+
+    def add(self, terms: list[Term], loadings: Array, *, intervals: bool) -> tuple[Array, Array]:
+        if self._model.unit_effects:
+            products = self._sum(terms, np.eye(len(loadings)), None, products=True, scores=False)[0]
+            factors = divide(1.0, np.sqrt(np.diagonal(products, axis1=1, axis2=2))).T[..., None]
+            terms = [
+                term._replace(regressors=term.regressors * factors[effects])
+                for term, effects in zip(terms, _effects_of(terms), strict=True)
+            ]
+        return self._sum(terms, loadings, self._observed, products=intervals, scores=intervals)
+
+    def _sum(
+        self,
+        terms: list[Term],
+        loadings: Array,
+        observed: Array | None,
+        *,
+        products: bool,
+        scores: bool,
+    ) -> tuple[Array, Array]:
+        brain = self._model.brain
+        work = _Pass.of(brain, terms, loadings)
+        tasks = slices(brain.shape[1])
+        results = map_blocks(
+            partial(work.run, observed=observed, products=products, scores=scores),
+            tasks,
+            num_threads=self._num_threads,
         )
-        work = partial(_resample_features, regressors, brain, observed, brain_lengths)
-        scores = np.zeros((len(observed), *weights.shape))
-        for features, (sums, partial_scores) in zip(
-            tasks, map_blocks(work, tasks, num_threads=num_threads), strict=True
-        ):
-            moments[..., features] += sums
-            scores += partial_scores
-        if brain_lengths is not None:
-            standard_scores = _z_scores(scores.transpose(1, 2, 0), weights)
-            correlations.append(weighted.transpose(0, 2, 1) @ standard_scores)
-    variance = (moments[1] - moments[0] ** 2 / (draws.count + 1)) / draws.count
-    return np.sqrt(np.maximum(variance, 0)), np.concatenate(correlations)
+        all_products, all_scores = np.zeros(()), np.zeros(())
+        for features, (moments, own_products, own_scores) in zip(tasks, results, strict=True):
+            if observed is not None:
+                self._moments[..., features] += moments
+            all_products = all_products + own_products
+            all_scores = all_scores + own_scores.astype(np.float64)
+        return all_products, all_scores
+
+    def moments(self) -> Array:
+        return self._moments
 
 
-def _z_scores(values: Array, weights: Array) -> Array:
-    """Standardize (draws or 1, rows, columns) under each draw's (draws, rows) weights."""
-    centered = values - weights[:, None] @ values
-    return divide(centered, np.sqrt(weights[:, None] @ centered**2))
+def _effects_of(terms: list[Term]) -> list[slice]:
+    stops = np.cumsum([len(term.regressors) for term in terms]).tolist()
+    return list(map(slice, [0, *stops[:-1]], stops))
 
 
-def _resample_features(
-    regressors: Array, brain: Array, observed: Array, lengths: Array | None, features: slice
-) -> tuple[Array, Array | float]:
-    from nipype_power.methods.pls.kernels import scale_and_accumulate
+@dataclass(frozen=True)
+class _Pass:
+    """One block of draws, in the precision of the brain, ready to meet any features."""
 
-    n_lvs, (n_draws, n_rows) = len(observed), regressors.shape[1:]
-    floor = 100 * np.finfo(brain.dtype).eps
-    sums, scores = [], np.zeros((n_lvs * n_draws, n_rows), dtype=brain.dtype)
-    for tile in slices(features.stop - features.start, _FEATURES_PER_TILE):
-        block = np.ascontiguousarray(brain[:, features][:, tile])
-        products = (regressors.reshape(-1, n_rows) @ block).reshape(1 + n_lvs, n_draws, -1)
-        center = np.ascontiguousarray(observed[:, features][:, tile])
-        sums.append(np.zeros((2, *center.shape), dtype=brain.dtype))
-        scale_and_accumulate(products, regressors[0] @ block**2, center, floor, sums[-1])
-        if lengths is not None:
-            scores += products[1:].reshape(len(scores), -1) @ (block * lengths[features][tile]).T
-    drawn = 0.0 if lengths is None else scores.reshape(n_lvs, n_draws, n_rows)
-    return np.concatenate(sums, axis=-1), drawn
+    brain: Array
+    terms: list[Term]
+    rotation: Array | None
+
+    @classmethod
+    def of(cls, brain: Array, terms: list[Term], loadings: Array) -> "_Pass":
+        rotation: Array | None = loadings.T.astype(brain.dtype)
+        if len(terms) == 1:
+            # One scale serves all effects, so the weights can be rotated in place of the results.
+            rotated = np.tensordot(loadings.T, terms[0].regressors, 1)
+            terms, rotation = [terms[0]._replace(regressors=rotated)], None
+        cast = partial(np.ascontiguousarray, dtype=brain.dtype)
+        terms = [
+            Term(rows, cast(regressors), None if weights is None else cast(weights), lengths)
+            for rows, regressors, weights, lengths in terms
+        ]
+        return cls(brain, terms, rotation)
+
+    def run(
+        self, features: slice, *, observed: Array | None, products: bool, scores: bool
+    ) -> tuple[Array, Array, Array]:
+        from nipype_power.methods.pls.kernels import add_moments, add_products
+
+        n_effects, n_draws = _effects_of(self.terms)[-1].stop, self.terms[0].regressors.shape[1]
+        n_lvs = n_effects if self.rotation is None else len(self.rotation)
+        moments = []
+        all_products = np.zeros((n_draws, n_lvs, n_lvs))
+        all_scores = np.zeros((n_lvs * n_draws, len(self.brain)), dtype=self.brain.dtype)
+        for part in slices(features.stop - features.start, _FEATURES_PER_TILE):
+            tile = shift(part, features.start)
+            block = self.brain[:, tile].copy()
+            saliences = self._saliences(block, n_effects, n_draws)
+            moments.append(np.zeros((2, n_lvs, block.shape[1]), dtype=block.dtype))
+            if observed is not None:
+                add_moments(saliences, np.ascontiguousarray(observed[:, tile]), moments[-1])
+            if products:
+                add_products(saliences, all_products)
+            if scores:
+                for term in self.terms:
+                    if term.lengths is not None:
+                        block[term.rows] *= term.lengths[tile]
+                all_scores += saliences.reshape(len(all_scores), -1) @ block.T
+        return np.concatenate(moments, -1), all_products, all_scores.reshape(n_lvs, n_draws, -1)
+
+    def _saliences(self, block: Array, n_effects: int, n_draws: int) -> Array:
+        from nipype_power.methods.pls.kernels import standardize
+
+        floor = 100 * np.finfo(block.dtype).eps
+        cross_blocks = np.empty((n_effects, n_draws, block.shape[1]), dtype=block.dtype)
+        start = 0
+        for rows, regressors, weights, _ in self.terms:
+            own, values = cross_blocks[start : start + len(regressors)], block[rows]
+            start += len(regressors)
+            np.matmul(
+                regressors.reshape(-1, len(values)), values, out=own.reshape(-1, own.shape[2])
+            )
+            if weights is not None:
+                standardize(own, weights @ values, weights @ values**2, floor)
+        if self.rotation is None:
+            return cross_blocks
+        rotated = self.rotation @ cross_blocks.reshape(n_effects, -1)
+        return rotated.reshape(-1, *cross_blocks.shape[1:])

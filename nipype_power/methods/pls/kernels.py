@@ -1,4 +1,4 @@
-"""The compiled inner loop of the PLS bootstrap."""
+"""The compiled inner loops of the PLS bootstrap."""
 
 import numpy as np
 
@@ -7,35 +7,54 @@ from nipype_power.methods.compiled import kernel
 
 
 @kernel
-def scale_and_accumulate(
-    products: Array, squares: Array, observed: Array, floor: float, moments: Array
-) -> None:
-    """Turn each draw's covariances into correlations, in place, and sum their deviations.
+def standardize(covariances: Array, means: Array, squares: Array, floor: float) -> None:
+    """Turn each draw's covariances into correlations, in place.
 
     Parameters
     ----------
-    products : (1 + LVs, draws, features) array
-        Each draw's feature means, then its covariances with each LV's composite.
-    squares : (draws, features) array
-        Each draw's mean squares; overwritten.
-    observed : (LVs, features) array
+    covariances : (effects, draws, features) array
+    means, squares : (draws, features) arrays
+        Each draw's means and mean squares; the second are overwritten.
     floor : float
         A variance below this share of the mean square is rounding, and gives a correlation of 0.
-    moments : (2, LVs, features) array
-        Receives the sums of the deviations from ``observed`` and of their squares.
     """
     zero, one = squares.dtype.type(0), squares.dtype.type(1)
     for draw in range(len(squares)):
-        mean, scale = products[0, draw], squares[draw]
+        mean, scale = means[draw], squares[draw]
         for feature in range(len(scale)):
             variance = scale[feature] - mean[feature] * mean[feature]
             varies = variance > floor * scale[feature]
             scale[feature] = one / np.sqrt(variance) if varies else zero
-        for lv in range(len(observed)):
-            salience, center = products[1 + lv, draw], observed[lv]
-            total, total_square = moments[0, lv], moments[1, lv]
+        for effect in range(len(covariances)):
+            values = covariances[effect, draw]
             for feature in range(len(scale)):
-                salience[feature] *= scale[feature]
-                deviation = salience[feature] - center[feature]
+                values[feature] *= scale[feature]
+
+
+@kernel
+def add_moments(saliences: Array, observed: Array, moments: Array) -> None:
+    """Add up how (LVs, draws, features) saliences deviate from the (LVs, features) observed ones.
+
+    ``moments``, of shape (2, LVs, features), receives the sums and the sums of squares.
+    """
+    for lv in range(len(observed)):
+        center, total, total_square = observed[lv], moments[0, lv], moments[1, lv]
+        for draw in range(saliences.shape[1]):
+            values = saliences[lv, draw]
+            for feature in range(len(center)):
+                deviation = values[feature] - center[feature]
                 total[feature] += deviation
                 total_square[feature] += deviation * deviation
+
+
+@kernel
+def add_products(saliences: Array, products: Array) -> None:
+    """Add each draw's products of (LVs, draws, features) saliences to a lower triangle."""
+    for draw in range(saliences.shape[1]):
+        for row in range(len(saliences)):
+            for column in range(row + 1):
+                first, second = saliences[row, draw], saliences[column, draw]
+                total = saliences.dtype.type(0)
+                for feature in range(len(first)):
+                    total += first[feature] * second[feature]
+                products[draw, row, column] += total

@@ -1,61 +1,231 @@
-"""The permutation null of singular values and of the largest salience."""
+"""Permutation tests of the LVs and of their brain saliences."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nipype_power.methods.arrays import Array
-from nipype_power.methods.confounds import Confounds
-from nipype_power.methods.max_statistic import max_correlation
-from nipype_power.methods.parallel import Progress, map_blocks, no_progress, slices
-from nipype_power.methods.pls.decomposition import decompose
-from nipype_power.methods.resampling import Draws
+from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.confounds import orthonormal
+from nipype_power.methods.max_statistic import extreme_correlations
+from nipype_power.methods.parallel import Progress, no_progress, slices
+from nipype_power.methods.pls.decomposition import Decomposition
+from nipype_power.methods.pls.gram import Gram
+from nipype_power.methods.pls.model import Model, block_diagonal, weighted_rows
+from nipype_power.methods.resampling import Draws, permutation_p
+
+_ROUNDING = 1e-7
 
 
-def permutation_null(
-    brain: Array,
-    behavior: Array,
-    confounds: Confounds,
-    orders: Draws,
+@dataclass(frozen=True)
+class Hypothesis:
+    """That some combinations of the effects are 0, whatever the ``nuisance`` does.
+
+    Attributes
+    ----------
+    model : Model
+    combinations : (combinations, effects) array
+    nuisance : (prepared rows, columns) array
+    rescaled : bool
+        Whether the combinations are the effects themselves, to be scaled to length 1 anew.
+    contrast : (combinations,) array, optional
+        Takes the place of the strongest direction.
+    """
+
+    model: Model
+    combinations: Array
+    nuisance: Array
+    rescaled: bool = False
+    contrast: Array | None = None
+
+    @cached_property
+    def _design(self) -> Array:
+        return self.combinations @ self.model.design
+
+    @cached_property
+    def _segments(self) -> list[tuple[slice, Array, Array]]:
+        """For each tested segment: its rows, its nuisance basis and the design's lengths."""
+        scale, found = np.linalg.norm(self.nuisance, axis=0), []
+        for rows in self.model.segments:
+            lengths = np.linalg.norm(self._design[:, rows], axis=1, keepdims=True)
+            if lengths.max() > 1e-12 * np.abs(self._design).max():
+                found.append((rows, orthonormal(self.nuisance[rows], scale=scale), lengths))
+        return found
+
+    def null(self, relabeled: Array, gram: Gram, *, directions: bool) -> tuple[Array, Array | None]:
+        """Return the statistic of (draws, effects, rows) designs, and each one's own weights.
+
+        The nuisance is fitted again in each design (Freedman and Lane), which shortens it. So it
+        is stretched back, in each segment by itself, or the null would be too small.
+        """
+        moved = self.combinations @ relabeled
+        designs = np.zeros_like(moved)
+        for rows, basis, lengths in self._segments:
+            flat = moved[..., rows].reshape(-1, len(basis))
+            left = (flat - flat @ basis @ basis.T).reshape(*moved.shape[:2], -1)
+            left_lengths = np.sqrt(np.einsum("dcr,dcr->dc", left, left))[..., None]
+            left_lengths[left_lengths < _ROUNDING * lengths] = 0
+            np.multiply(left, divide(lengths, left_lengths), out=designs[..., rows])
+        if self.rescaled and self.contrast is not None:
+            designs += self.model.design - self._design
+        products = gram.products(designs)
+        if self.rescaled:
+            factors = _unit_factors(products)
+            products *= factors * factors.transpose(0, 2, 1)
+            designs *= factors
+        if self.contrast is not None:
+            squares, weights = products @ self.contrast @ self.contrast, self.contrast @ designs
+        elif directions:
+            values, vectors = np.linalg.eigh(products)
+            squares, weights = values[:, -1], (vectors[:, None, :, -1] @ designs)[:, 0]
+        else:
+            squares, weights = np.linalg.eigvalsh(products)[:, -1], None
+        return np.sqrt(np.maximum(squares, 0)), weights
+
+    def feature_scales(self, weights: Array) -> Array:
+        """Return 1 over each feature's noise, for an LV with these weights on the prepared rows.
+
+        Relabeling does not change it. Without it, the noisiest features would set the threshold.
+        """
+        brain = self.model.brain
+        variance = np.zeros(brain.shape[1])
+        for rows, basis, _ in self._segments:
+            share = np.sum(weights[rows] ** 2) / max(len(basis) - basis.shape[1], 1)
+            basis = basis.astype(brain.dtype)
+            for features in slices(brain.shape[1], 1024):
+                left = basis @ (basis.T @ brain[rows, features])
+                left -= brain[rows, features]
+                variance[features] += share * np.einsum("ij,ij->j", left, left)
+        return divide(1.0, np.sqrt(variance)).astype(brain.dtype)
+
+
+def _unit_factors(products: Array) -> Array:
+    squares = np.diagonal(products, axis1=1, axis2=2)[..., None]
+    return divide(1.0, np.sqrt(np.maximum(squares, 0)))
+
+
+def _nuisance(model: Model, tested: Array) -> Array:
+    pairs = zip(model.blocks, model.rows, strict=True)
+    return block_diagonal([block.nuisance(tested[:, rows].T) for block, rows in pairs])
+
+
+def stepwise_hypotheses(model: Model, found: Decomposition, factors: Array) -> list[Hypothesis]:
+    """Return for each LV that nothing is left once the earlier LVs are taken out.
+
+    An LV is compared with the *first* LV of the relabeled remainder. Compared with the LV of its
+    own rank, the strongest noise would pass as soon as an earlier LV is real.
+    """
+    n_effects, n_lvs = found.design_saliences.shape
+    nuisance = _nuisance(model, model.design)
+    hypotheses = [Hypothesis(model, np.eye(n_effects), nuisance, rescaled=model.unit_effects)]
+    if n_lvs == 1:
+        return hypotheses
+    scores = (model.brain @ found.brain_saliences.T.astype(model.brain.dtype)).astype(np.float64)
+    # Under a large mean, what the scores add to the nuisance would count as rounding.
+    scores -= nuisance @ (nuisance.T @ scores)
+    combinations = np.linalg.svd(found.design_saliences)[0].T * factors
+    combinations[:n_lvs] = found.design_saliences.T * factors
+    lengths = np.linalg.norm(combinations @ model.design, axis=1)
+    used = (lengths > 1e-12 * lengths.max()) | (np.arange(n_effects) < n_lvs)
+    return hypotheses + [
+        Hypothesis(model, combinations[used][lv:], np.hstack([nuisance, scores[:, :lv]]))
+        for lv in range(1, n_lvs)
+    ]
+
+
+def contrast_hypotheses(model: Model, contrasts: Array) -> list[Hypothesis]:
+    """Return for each contrast that it is 0, whatever other effects there are."""
+    hypotheses = []
+    for contrast in contrasts.T:
+        if not model.unit_effects:
+            nuisance = _nuisance(model, contrast[None] @ model.design)
+            hypotheses.append(Hypothesis(model, contrast[None], nuisance))
+            continue
+        # The lengths of the cell means enter, so all of them that is not tested stays in place.
+        combinations, task = np.eye(len(contrast)), model.effects[0]
+        overlap = model.design[task] @ (contrast[task] @ model.design[task])
+        combinations[task, task] = divide(
+            np.outer(overlap, contrast[task]), overlap @ contrast[task]
+        )
+        nuisance = _nuisance(model, combinations @ model.design)
+        hypotheses.append(Hypothesis(model, combinations, nuisance, True, contrast))
+    return hypotheses
+
+
+def _designs(draws: Sequence[Draws], progress: Progress) -> Iterator[Array]:
+    streams = [draws[0].blocks(progress), *(other.blocks() for other in draws[1:])]
+    return map(block_diagonal, zip(*streams, strict=True))
+
+
+def permutation_tests(
+    hypotheses: Sequence[Hypothesis],
+    found: Decomposition,
+    factors: Array,
+    relabelings: Sequence[Draws],
+    gram: Gram,
     *,
-    n_lvs: int,
-    maxima: bool,
+    fwe_map: bool,
     num_threads: int = 1,
     progress: Progress = no_progress,
 ) -> tuple[Array, Array]:
-    """Refit confounds and saliences under each permutation of the behavior's residuals.
+    """Return the (LVs,) p values, and the (LVs, features) family-wise p values or NaN.
 
     Parameters
     ----------
-    brain, behavior : (rows, features) and (rows, measures) arrays
-        From `Confounds.standardize`.
-    confounds : Confounds
-    orders : Draws
-    n_lvs : int
-    maxima : bool
-        Whether to find the largest saliences too, which takes a pass over all features.
-
-    Returns
-    -------
-    singular_values, max_saliences : (permutations, LVs) arrays
-        The second has no rows unless ``maxima`` is set.
+    hypotheses : sequence of Hypothesis
+        One an LV.
+    found, factors
+        The decomposition of `Model.cross_block`, and its factors.
+    relabelings : sequence of Draws
+        Designs, for each block.
+    gram : Gram
+    fwe_map : bool
+        Whether to find each permutation's largest salience, which takes a pass over all features.
     """
-    n_rows, n_measures = behavior.shape
-    empty = np.empty((0, n_lvs), dtype=brain.dtype)
-    singular_values, max_saliences = [empty], [empty]
-    if not orders.count:
-        return empty, empty
-    # R R' = Y' (Z Z') Y, so with the Gram matrix a permutation costs nothing per feature.
-    gram = np.zeros((n_rows, n_rows))
-    blocks = (brain[:, features] for features in slices(brain.shape[1]))
-    for part in map_blocks(lambda block: block @ block.T, blocks, num_threads=num_threads):
-        gram += part
-    for order in orders.blocks(progress):
-        flat, _ = confounds.standardize(behavior[order.T].reshape(n_rows, -1))
-        shuffled = flat.reshape(n_rows, -1, n_measures).transpose(1, 0, 2)
-        projected = (gram @ flat).reshape(n_rows, -1, n_measures).transpose(1, 0, 2)
-        values, saliences = decompose(shuffled.transpose(0, 2, 1) @ projected)
-        singular_values.append(values[:, :n_lvs].astype(brain.dtype))
-        if maxima:
-            composites = (shuffled @ saliences[..., :n_lvs]).transpose(0, 2, 1).reshape(-1, n_rows)
-            largest = max_correlation(composites, brain, num_threads=num_threads)
-            max_saliences.append(largest.reshape(-1, n_lvs))
-    return np.concatenate(singular_values), np.concatenate(max_saliences)
+    model = hypotheses[0].model
+    values = [[np.empty(0)] for _ in hypotheses]
+    maxima = [[np.empty(0, dtype=model.brain.dtype)] for _ in hypotheses]
+    scales = np.ones((len(hypotheses), 1), dtype=model.brain.dtype)
+    if fwe_map and relabelings[0].count:
+        observed = found.design_saliences.T * factors @ model.design
+        scales = np.array(list(map(Hypothesis.feature_scales, hypotheses, observed)))
+    for relabeled in _designs(relabelings, progress):
+        for lv, hypothesis in enumerate(hypotheses):
+            value, weights = hypothesis.null(relabeled, gram, directions=fwe_map)
+            values[lv].append(value)
+            if fwe_map and weights is not None:
+                rows = weighted_rows(weights)
+                extremes = extreme_correlations(
+                    weights[None, :, rows],
+                    model.brain[rows],
+                    scales=scales[lv],
+                    num_threads=num_threads,
+                )
+                maxima[lv].append(extremes.maxima)
+    nulls = (np.concatenate(parts).astype(model.brain.dtype) for parts in values)
+    saliences = np.abs(found.scaled_saliences) * scales
+    return (
+        np.array(list(map(permutation_p, found.singular_values, nulls))),
+        np.array(list(map(permutation_p, saliences, map(np.concatenate, maxima)))),
+    )
+
+
+def rotated_p_values(
+    model: Model, found: Decomposition, designs: Sequence[Draws], gram: Gram
+) -> Array:
+    """Return the MATLAB toolbox's p values, which can be 0.
+
+    Its Procrustes rotation comes to measuring each permutation along the observed design
+    saliences. The observed LVs were free to choose theirs, so the test is too lenient.
+    """
+    saliences = found.design_saliences
+    counts = np.zeros(saliences.shape[1])
+    for relabeled in _designs(designs, no_progress):
+        products = gram.products(relabeled)
+        if model.unit_effects:
+            factors = _unit_factors(products)
+            products *= factors * factors.transpose(0, 2, 1)
+        squares = (products @ saliences * saliences).sum(axis=1)
+        counts += (squares >= found.singular_values**2).sum(axis=0)
+    return counts / (designs[0].count + 1) if designs[0].count else counts * np.nan

@@ -6,23 +6,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nipype_power.errors import InputError
-from nipype_power.methods.arrays import Array, as_matrix
+from nipype_power.methods.arrays import Array, as_codes, as_matrix
 from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.contrasts import MEAN, Contrast
+from nipype_power.methods.layout import Layout
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import family_codes
 from nipype_power.methods.stability.comparison import (
     AGREEMENT,
     MEASURES,
-    METHODS,
     Comparisons,
     compare_subsamples,
 )
-from nipype_power.methods.stability.effects import BehaviorEffect
+from nipype_power.methods.stability.effects import METHODS, BehaviorEffect, Effect, TaskEffect
 from nipype_power.methods.stability.forecast import Forecast, fit_forecast
 from nipype_power.methods.stability.intervals import (
     Estimate,
     correlation_estimate,
     count_estimate,
+    jackknife_margin,
     share_estimate,
 )
 from nipype_power.methods.stability.subsamples import Subsamples, draw_subsamples
@@ -49,6 +51,8 @@ class StabilityResult:
         One a method.
     t : (features,) array
         The map of the whole sample.
+    size_name : {"r", "d"}
+        What the effect sizes are: correlations with behavior, or Cohen's d of a contrast.
     """
 
     sizes: Array
@@ -59,12 +63,11 @@ class StabilityResult:
     penetration: dict[str, Array]
     forecasts: dict[str, Forecast]
     t: Array
+    size_name: str
 
 
 @single_threaded_blas()
-def summarize(
-    effect: BehaviorEffect, subsamples: Subsamples, comparisons: Comparisons
-) -> StabilityResult:
+def summarize(effect: Effect, subsamples: Subsamples, comparisons: Comparisons) -> StabilityResult:
     """Average the partitions into curves with intervals, and fit the forecasts."""
     n_participants, n_features = effect.brain.shape
     sizes = subsamples.sizes
@@ -75,6 +78,10 @@ def summarize(
     for method, values in zip(METHODS, means, strict=True):
         replicates = dict(zip(MEASURES, values, strict=True))
         curves[method] = _with_intervals(replicates, n_features)
+        if isinstance(effect, TaskEffect):
+            for name in ("effect_in_sample", "effect_held_out"):
+                value, margin = replicates[name][:, 0], jackknife_margin(replicates[name])
+                curves[method][name] = Estimate(value, value - margin, value + margin)
         forecasts[method] = fit_forecast(
             sizes, replicates["spearman"], replicates["pearson"], whole_map, n_participants
         )
@@ -91,6 +98,7 @@ def summarize(
         penetration=dict(zip(METHODS, penetration, strict=True)),
         forecasts=forecasts,
         t=t,
+        size_name=effect.size_name,
     )
 
 
@@ -157,6 +165,55 @@ def stability(
     raw_measure = as_matrix(behavior, "behavior").astype(np.float64)
     effect = BehaviorEffect(features, raw_measure, model, family_codes(families, len(features)))
     subsamples = draw_subsamples(model, options, strata=strata, families=families, seed=seed)
+    return _compare_all(effect, subsamples, options, seed, num_threads, progress)
+
+
+def task_stability(
+    brain: ArrayLike,
+    contrast: Contrast = MEAN,
+    *,
+    participants: ArrayLike | None = None,
+    conditions: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    confounds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    options: StabilityOptions | None = None,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+) -> StabilityResult:
+    """Measure how the map of a t contrast replicates between disjoint subsamples of each size.
+
+    The method "regression" is the voxelwise contrast, and "pls" is non-rotated task PLS. See
+    `group_contrast` for the design, whose labels are one a row, and `stability` for the rest.
+    """
+    RunOptions(seed=seed, num_threads=num_threads)
+    options = options or StabilityOptions()
+    features = as_matrix(brain, "brain")
+    layout = Layout.of(len(features), participants, conditions, groups, confounds, sites, families)
+    effect = TaskEffect.of(features, layout, contrast)
+    codes = as_codes(strata, "strata", n_rows=len(features))
+    subsamples = draw_subsamples(
+        layout.between_people(),
+        options,
+        strata=None if codes is None else codes[layout.rows[0]],
+        families=layout.families,
+        groups=layout.groups,
+        seed=seed,
+    )
+    return _compare_all(effect, subsamples, options, seed, num_threads, progress)
+
+
+def _compare_all(
+    effect: Effect,
+    subsamples: Subsamples,
+    options: StabilityOptions,
+    seed: int,
+    num_threads: int,
+    progress: Progress,
+) -> StabilityResult:
     comparisons = compare_subsamples(
         effect,
         subsamples,

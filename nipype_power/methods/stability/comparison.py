@@ -9,11 +9,10 @@ from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.parallel import Progress, map_blocks, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import generator
 from nipype_power.methods.similarity import Overlap, active_signs, count_agreeing, pearson, ranks
-from nipype_power.methods.stability.effects import BehaviorEffect, SubsampleFit
+from nipype_power.methods.stability.effects import METHODS, Effect, SubsampleFit
 from nipype_power.methods.stability.subsamples import Subsamples
 from nipype_power.options.stability import ComparisonOptions
 
-METHODS = ("regression", "pls")
 MEASURES = (
     "spearman",
     "pearson",
@@ -62,7 +61,7 @@ class Comparisons:
 
 @single_threaded_blas()
 def compare_subsamples(
-    effect: BehaviorEffect,
+    effect: Effect,
     subsamples: Subsamples,
     partitions: Sequence[int],
     options: ComparisonOptions,
@@ -97,7 +96,7 @@ def compare_subsamples(
 
 
 def _compare_fits(
-    effect: BehaviorEffect,
+    effect: Effect,
     members: list[Array],
     fits: list[SubsampleFit],
     replicates: Array,
@@ -108,11 +107,12 @@ def _compare_fits(
     scored = np.stack([effect.score_effects(rows, replicates, effects) for rows in members], axis=2)
     measures = np.empty((len(METHODS), len(MEASURES), len(replicates)))
     whole_maps = []
+    thresholds = np.array([[fit.thresholds[method] for fit in fits] for method in METHODS])
     for index, method in enumerate(METHODS):
         statistics = np.stack([fit.statistics[method] for fit in fits], axis=1)
         whole_maps.append(statistics[0])
         for replicate, sizes in enumerate(effects):
-            found, strongest = _similarities(statistics[replicate], options)
+            found, strongest = _similarities(statistics[replicate], thresholds[index], options)
             transfer = scored[replicate]
             if method == "regression":
                 weights = strongest.astype(sizes.dtype)
@@ -120,10 +120,13 @@ def _compare_fits(
             found["effect_in_sample"] = np.diag(transfer).mean()
             found["effect_held_out"] = _mean_of_pairs(transfer)
             measures[index, :, replicate] = [found[name] for name in MEASURES]
-    between = [_similarities(np.stack(pair), options)[0] for pair in zip(*whole_maps, strict=True)]
+    between = [
+        _similarities(np.stack(pair), own, options)[0]
+        for *pair, own in zip(*whole_maps, thresholds.T, strict=True)
+    ]
     counts = [
-        count_agreeing(active_signs(maps, threshold=options.threshold, tail=options.tail))
-        for maps in whole_maps
+        count_agreeing(active_signs(maps, threshold=own[:, None], tail=options.tail))
+        for maps, own in zip(whole_maps, thresholds, strict=True)
     ]
     return (
         measures,
@@ -133,9 +136,11 @@ def _compare_fits(
     )
 
 
-def _similarities(maps: Array, options: ComparisonOptions) -> tuple[dict[str, float], Array]:
+def _similarities(
+    maps: Array, thresholds: Array, options: ComparisonOptions
+) -> tuple[dict[str, float], Array]:
     """Return the mean similarities of all pairs, and the signs of the strongest features."""
-    threshold, tail = options.threshold, options.tail
+    threshold, tail = thresholds[:, None].astype(maps.dtype), options.tail
     strongest = active_signs(maps, threshold=threshold, tail=tail, extent=options.extent)
     fixed = Overlap.of(active_signs(maps, threshold=threshold, tail=tail))
     matched = Overlap.of(strongest)

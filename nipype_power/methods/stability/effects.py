@@ -1,16 +1,33 @@
-"""The effect whose stability is studied, fitted by both methods in one subsample."""
+"""The effects whose stability is studied, fitted by both methods in one subsample."""
 
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
+from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, correlate, divide
-from nipype_power.methods.confounds import Confounds, subset_correlations
-from nipype_power.methods.pls.bootstrap import bootstrap_saliences
-from nipype_power.methods.pls.permutation import permutation_null
-from nipype_power.methods.regression import t_per_r
-from nipype_power.methods.resampling import bootstraps, permutation_p, permutations
+from nipype_power.methods.cell_model import check_rank
+from nipype_power.methods.confounds import (
+    Confounds,
+    orthonormal,
+    subset_correlations,
+    unit_residuals,
+)
+from nipype_power.methods.contrasts import Contrast
+from nipype_power.methods.glm import fit_glm, to_statistic
+from nipype_power.methods.group_contrast import ContrastModel
+from nipype_power.methods.layout import Layout
+from nipype_power.methods.parallel import no_progress, slices
+from nipype_power.methods.pls.behavior_block import BehaviorBlock
+from nipype_power.methods.pls.engine import Analysis, OwnResamples, analyze
+from nipype_power.methods.pls.model import Block
+from nipype_power.methods.pls.task_block import TaskBlock
+from nipype_power.options import RegressionOptions, RunOptions
+from nipype_power.options.pls import PLSOptions
 from nipype_power.options.stability import ComparisonOptions
+
+METHODS = ("regression", "pls")
 
 
 @dataclass(frozen=True)
@@ -23,13 +40,29 @@ class SubsampleFit:
         The effect-size map of the subsample, and of its part in each jackknife replicate.
     statistics : dict of (replicates, features) arrays
         The same as t values ("regression") and as bootstrap ratios ("pls").
+    thresholds : dict of float
+        Beyond which each statistic counts as active.
     p_value : float
         Of the LV.
     """
 
     effects: Array
     statistics: dict[str, Array]
+    thresholds: dict[str, float]
     p_value: float
+
+
+def _run_pls(
+    brain: Array, block: Block, contrast: Array | None, options: ComparisonOptions, seed: int
+) -> Analysis:
+    chosen = PLSOptions(
+        n_permutations=options.n_permutations,
+        n_bootstraps=options.n_bootstraps,
+        intervals=False,
+        fwe_map=False,
+    )
+    at_random = OwnResamples([None], [None], None)
+    return analyze(brain, [block], contrast, chosen, at_random, RunOptions(seed=seed), no_progress)
 
 
 @dataclass(frozen=True)
@@ -49,39 +82,47 @@ class BehaviorEffect:
     confounds: Confounds
     families: Array
 
+    size_name: ClassVar[str] = "r"
+
     def whole_sample(self) -> tuple[Array, Array]:
-        """Return the effect-size map and the t map of all participants."""
-        residuals, _ = self.confounds.standardize(self.brain)
+        """Return the partial correlation map and the t map of all participants."""
         measure, _ = self.confounds.standardize_behavior(self.behavior)
-        partial_r = measure[:, 0].astype(residuals.dtype) @ residuals
-        return partial_r, partial_r * t_per_r(partial_r, len(measure) - self.confounds.rank - 1)
+        weights = measure[:, 0].astype(self.brain.dtype)
+        parts = (self.brain[:, features] for features in slices(self.brain.shape[1]))
+        partial_r = np.concatenate([weights @ self.confounds.standardize(p)[0] for p in parts])
+        return partial_r, to_statistic(partial_r, len(measure) - self.confounds.rank - 1)
 
     def fit(
         self, rows: Array, replicates: Array, options: ComparisonOptions, seed: int
     ) -> SubsampleFit:
         """Run regression and PLS on some rows, with the confounds fitted on those rows alone."""
-        model, families = self.confounds[rows], self.families[rows]
-        brain, _ = model.standardize(self.brain[rows])
+        model, thresholds = self.confounds[rows], dict.fromkeys(METHODS, options.threshold)
         measure, length = model.standardize(self.behavior[rows])
-        effects = subset_correlations(brain, measure, model, replicates[:, rows])[:, 0]
-        partial_r = effects[0]
-        t = effects * t_per_r(effects, len(rows) - model.rank - 1)
         if not length.all():
             # A study in which the measure does not vary finds nothing.
-            return SubsampleFit(effects, {"regression": t, "pls": t}, 1.0)
-        orders = permutations(
-            len(rows), options.n_permutations, seed=seed, sites=model.sites, families=families
+            nothing = np.zeros((len(replicates), self.brain.shape[1]), dtype=self.brain.dtype)
+            return SubsampleFit(nothing, dict.fromkeys(METHODS, nothing), thresholds, 1.0)
+        one_group = np.zeros(len(rows), dtype=int)
+        layout = Layout(
+            rows[None],
+            one_group,
+            model.sites,
+            self.families[rows],
+            model.columns[None],
+            ("",),
+            ("",),
         )
-        null, _ = permutation_null(brain, measure, model, orders, n_lvs=1, maxima=False)
-        p_value = permutation_p(np.linalg.norm(partial_r.astype(np.float64)), null[:, 0])
-        draws = bootstraps(
-            len(rows), options.n_bootstraps, seed=seed, families=families, varying=measure
-        )
-        errors, _ = bootstrap_saliences(brain, measure, np.ones((1, 1)), effects[:1], draws)
+        block = BehaviorBlock(layout, self.behavior, ("",), "correlation")
+        pls = _run_pls(self.brain, block, None, options, seed)
+        effects = subset_correlations(pls.model.brain, measure, model, replicates[:, rows])[:, 0]
         # The jackknife does not bootstrap again: a correlation's standard error goes as 1 - r².
         unexplained = np.maximum(1 - effects**2, np.finfo(effects.dtype).eps)
-        ratios = divide(effects, errors.astype(effects.dtype) * unexplained / unexplained[0])
-        return SubsampleFit(effects, {"regression": t, "pls": ratios}, float(p_value))
+        errors = pls.drawn.standard_errors.astype(effects.dtype) * unexplained / unexplained[0]
+        statistics = {
+            "regression": to_statistic(effects, len(rows) - model.rank - 1),
+            "pls": divide(effects, errors),
+        }
+        return SubsampleFit(effects, statistics, thresholds, float(pls.p_values[0]))
 
     def score_effects(self, rows: Array, replicates: Array, patterns: Array) -> Array:
         """Return the effect size, in some rows, of the brain scores from each pattern.
@@ -98,12 +139,103 @@ class BehaviorEffect:
         """
         brain = self.brain[rows]
         brain -= brain.mean(axis=0)
-        scores = (patterns.reshape(-1, brain.shape[1]) @ brain.T).astype(np.float64)
         sizes = []
-        for kept, replicate in zip(
-            replicates[:, rows], scores.reshape(len(replicates), -1, len(rows)), strict=True
-        ):
+        for kept, scores in zip(replicates[:, rows], _scores(patterns, brain), strict=True):
             model = self.confounds[rows[kept]]
             measure, _ = model.standardize(self.behavior[rows[kept]])
-            sizes.append(correlate(model.remove(replicate.T[kept]), measure))
+            sizes.append(correlate(model.remove(scores[kept]), measure))
         return np.array(sizes)
+
+
+@dataclass(frozen=True)
+class TaskEffect:
+    """Cohen's d of a t contrast at each feature. It has the methods of `BehaviorEffect`.
+
+    Attributes
+    ----------
+    brain : (participants, features) array
+        Each participant's combination of the conditions, in the order of the layout.
+    model : ContrastModel
+        Of those values.
+    """
+
+    brain: Array
+    model: ContrastModel
+
+    size_name: ClassVar[str] = "d"
+
+    @classmethod
+    def of(cls, features: Array, layout: Layout, contrast: Contrast) -> Self:
+        """Reduce the caller's rows, one for each participant and condition, to one a person."""
+        check_rank(layout)
+        model = ContrastModel.of(layout, contrast)
+        if len(model.weights) > 1:
+            raise InputError(
+                "stability takes t contrasts. Give each part as a contrast of its own."
+            )
+        people = layout.one_row_each()
+        return cls(
+            model.values(features), ContrastModel(people, model.group_weights[None, :, None])
+        )
+
+    def whole_sample(self) -> tuple[Array, Array]:
+        """Return the partial correlation map and the t map of all participants."""
+        everyone = np.ones((1, len(self.brain)), dtype=bool)
+        t = self._cohens_d(self.model, self.brain, everyone)[0] / self.model.d_per_t
+        return t / np.sqrt(t**2 + self.model.df), t
+
+    def fit(
+        self, rows: Array, replicates: Array, options: ComparisonOptions, seed: int
+    ) -> SubsampleFit:
+        """Run the voxelwise contrast and non-rotated PLS on some rows."""
+        model, brain = self.model[rows], self.brain[rows]
+        effects = self._cohens_d(model, brain, replicates[:, rows])
+        pls = _run_pls(
+            self.brain, TaskBlock(model.layout, None), model.group_weights, options, seed
+        )
+        ratios = divide(pls.found.scaled_saliences, pls.drawn.standard_errors).astype(brain.dtype)
+        voxelwise = fit_glm(
+            *unit_residuals(brain, model.nuisance, out=brain),
+            model.tested,
+            model.relabel("auto", options.n_permutations, seed)[1],
+            df=model.df,
+            options=RegressionOptions(tail=options.tail),
+        )
+        # The jackknife does not resample again: both statistics are d times a factor.
+        statistics = {
+            "regression": effects / model.d_per_t,
+            "pls": effects * divide(ratios, effects[0]),
+        }
+        thresholds = {
+            "regression": voxelwise.fwe_threshold(options.alpha),
+            "pls": options.task_threshold,
+        }
+        return SubsampleFit(effects, statistics, thresholds, float(pls.p_values[0]))
+
+    def score_effects(self, rows: Array, replicates: Array, patterns: Array) -> Array:
+        """Return Cohen's d, in some rows, of the brain scores from each pattern."""
+        model, scores = self.model[rows], _scores(patterns, self.brain[rows])
+        pairs = zip(replicates[:, rows], scores, strict=True)
+        return np.vstack([self._cohens_d(model, own, kept[None]) for kept, own in pairs])
+
+    @staticmethod
+    def _cohens_d(model: ContrastModel, values: Array, subsets: Array) -> Array:
+        """Return the (subsets, columns) effect sizes of (people, columns) values."""
+        sizes = np.empty((len(subsets), values.shape[1]), dtype=values.dtype)
+        for size, kept in zip(sizes, subsets, strict=True):
+            part = model[kept]
+            basis, weights = orthonormal(part.regressors), part.tested[:, 0].astype(values.dtype)
+            factor = divide(part.d_per_t * np.sqrt(part.df), np.linalg.norm(weights))
+            for features in slices(values.shape[1]):
+                block = values[kept, features]
+                size[features] = divide(factor * (weights @ block), unit_residuals(block, basis)[1])
+        return sizes
+
+
+Effect = BehaviorEffect | TaskEffect
+
+
+def _scores(patterns: Array, brain: Array) -> Array:
+    """Return the (replicates, rows, patterns) scores of (replicates, patterns, features)."""
+    scores = (patterns.reshape(-1, brain.shape[1]) @ brain.T).astype(np.float64)
+    return scores.reshape(*patterns.shape[:2], -1).transpose(0, 2, 1)

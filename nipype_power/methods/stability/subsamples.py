@@ -1,5 +1,6 @@
 """Disjoint subsamples of each size, drawn anew in each partition."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from nipype_power.methods.resampling import family_codes, generator
 from nipype_power.options.stability import SubsampleOptions
 
 JACKKNIFE_GROUPS = 10
+_MIN_OF_GROUP = 2
 _MIN_SPARE_ROWS = 5  # beyond the confounds: for the measure, the error and the jackknife
 
 
@@ -61,6 +63,7 @@ def draw_subsamples(
     *,
     strata: ArrayLike | None = None,
     families: ArrayLike | None = None,
+    groups: Array | None = None,
     seed: int,
 ) -> Subsamples:
     """Divide the sample into disjoint subsamples of each size, again and again.
@@ -74,6 +77,8 @@ def draw_subsamples(
         Of the whole sample; each subsample must be large enough to fit its own.
     options : SubsampleOptions
     strata, families : (participants,) arrays of labels, optional
+    groups : (participants,) array of int, optional
+        Further strata, of which each subsample needs at least two people.
     seed : int
     """
     n_rows = len(confounds.sites)
@@ -83,7 +88,9 @@ def draw_subsamples(
             f"{n_rows} participants are too few for two disjoint subsamples: this model needs at "
             f"least {2 * smallest}. Add participants or name fewer confounds."
         )
-    sizes = sorted(set(options.sizes)) or default_sizes(n_rows, smallest + 2)
+    rarest = n_rows if groups is None else np.bincount(groups).min()
+    filled = math.ceil((_MIN_OF_GROUP + 2) * n_rows / rarest)
+    sizes = sorted(set(options.sizes)) or default_sizes(n_rows, max(smallest + 2, filled))
     if sizes[-1] > n_rows // 2:
         raise InputError(
             f"Two disjoint subsamples of {sizes[-1]} need {2 * sizes[-1]} participants, and there "
@@ -91,6 +98,8 @@ def draw_subsamples(
         )
     family = family_codes(families, n_rows)
     stratum = as_codes(strata, "strata", n_rows=n_rows)
+    if groups is not None and groups.any():
+        stratum = groups if stratum is None else stratum * (groups.max() + 1) + groups
     membership = np.empty((options.n_partitions, len(sizes), n_rows), dtype=np.int16)
     for partition, index in np.ndindex(membership.shape[:2]):
         size = sizes[index]
@@ -100,8 +109,13 @@ def draw_subsamples(
         membership[partition, index] = np.where(bins < count, bins, -1)
         for label in range(count):
             _check_subsample(confounds, bins == label, size)
-    groups = make_folds(n_rows, JACKKNIFE_GROUPS, seed=seed, families=family)
-    replicates = np.vstack([np.ones(n_rows, dtype=bool), training_sets(groups)])
+            if groups is not None and np.bincount(groups, bins == label).min() < _MIN_OF_GROUP:
+                raise InputError(
+                    f"A subsample of {size} has fewer than {_MIN_OF_GROUP} people of the smallest "
+                    "group. Choose larger sizes."
+                )
+    left_out = make_folds(n_rows, JACKKNIFE_GROUPS, seed=seed, families=family)
+    replicates = np.vstack([np.ones(n_rows, dtype=bool), training_sets(left_out)])
     return Subsamples(np.array(sizes), membership, replicates)
 
 

@@ -1,0 +1,188 @@
+"""Blocks, and the model that stacks them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.layout import Layout
+from nipype_power.methods.parallel import slices
+from nipype_power.methods.resampling import Draws
+
+
+class Term(NamedTuple):
+    """Consecutive effects in a block of bootstrap draws.
+
+    Attributes
+    ----------
+    rows : slice
+        Of the prepared brain.
+    regressors : (effects, draws, rows) array
+    weights : (draws, rows) array or None
+        If given, each feature is divided by its standard deviation under these weights.
+    lengths : (features,) array or None
+        If given, they restore the images' units.
+    """
+
+    rows: slice
+    regressors: Array
+    weights: Array | None = None
+    lengths: Array | None = None
+
+
+@dataclass(frozen=True)
+class Block(ABC):
+    """Some *effects*, which are rows of the cross-block matrix, and the brain rows they weigh."""
+
+    layout: Layout
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[tuple[str, ...]]:
+        """The group, the condition and the measure of each effect."""
+
+    @property
+    @abstractmethod
+    def design(self) -> Array:
+        """Weights of shape (effects, prepared rows)."""
+
+    @property
+    @abstractmethod
+    def segments(self) -> list[slice]:
+        """Runs of prepared rows whose noise may differ in size from the others'."""
+
+    @abstractmethod
+    def prepare(self, features: Array, out: Array) -> Array | None:
+        """Write the prepared rows of the caller's brain; return any lengths that were divided."""
+
+    @abstractmethod
+    def nuisance(self, tested: Array) -> Array:
+        """Return (prepared rows, columns) that may have an effect where ``tested`` has none."""
+
+    @abstractmethod
+    def relabelings(self, count: int, seed: int) -> Draws:
+        """Return designs that are as likely as the real one under the null."""
+
+    @abstractmethod
+    def toolbox_orders(self, count: int, seed: int) -> Draws:
+        """Return orders of the caller's rows, drawn as the MATLAB toolbox does."""
+
+    @abstractmethod
+    def reordered(self, orders: Array) -> Array:
+        """Return the (draws, effects, prepared rows) designs for orders of the caller's rows."""
+
+    @abstractmethod
+    def resampled(self, counts: Array, lengths: Array | None) -> list[Term]:
+        """Return the terms for (draws, caller's rows) bootstrap counts."""
+
+    @abstractmethod
+    def drawn_scores(self, counts: Array, scores: Array) -> Array:
+        """Summarize (draws, prepared rows, LVs) brain scores as (draws, effects, LVs)."""
+
+    def of_people(self, people: Array) -> Self:
+        """Return the block of some participants."""
+        return replace(self, layout=self.layout[people])
+
+
+@dataclass(frozen=True)
+class Model:
+    """Blocks with their prepared brain.
+
+    Attributes
+    ----------
+    blocks : sequence of Block
+    brain : (prepared rows, features) array
+    lengths : list
+        What each block's `Block.prepare` returned.
+    """
+
+    blocks: Sequence[Block]
+    brain: Array
+    lengths: list[Array | None]
+
+    @classmethod
+    def of(cls, blocks: Sequence[Block], features: Array) -> Self:
+        """Prepare the caller's (rows, features) brain for each block."""
+        spans = _spans([block.design.shape[1] for block in blocks])
+        brain = np.empty((spans[-1].stop, features.shape[1]), dtype=features.dtype)
+        lengths = [
+            block.prepare(features, brain[rows]) for block, rows in zip(blocks, spans, strict=True)
+        ]
+        return cls(blocks, brain, lengths)
+
+    @property
+    def unit_effects(self) -> bool:
+        """Whether each effect is scaled to length 1, as blocks in different units must be."""
+        return len(self.blocks) > 1
+
+    @cached_property
+    def rows(self) -> list[slice]:
+        """Each block's prepared rows."""
+        return _spans([block.design.shape[1] for block in self.blocks])
+
+    @cached_property
+    def effects(self) -> list[slice]:
+        """Each block's effects."""
+        return _spans([len(block.design) for block in self.blocks])
+
+    @cached_property
+    def segments(self) -> list[slice]:
+        """All blocks' segments."""
+        pairs = zip(self.blocks, self.rows, strict=True)
+        return [shift(part, rows.start) for block, rows in pairs for part in block.segments]
+
+    @cached_property
+    def design(self) -> Array:
+        """Weights of shape (effects, prepared rows)."""
+        return block_diagonal([block.design for block in self.blocks])
+
+    def cross_block(self) -> tuple[Array, Array]:
+        """Return the (effects, features) matrix, and the factor by which each row was scaled."""
+        matrix = self.design.astype(self.brain.dtype) @ self.brain
+        if not self.unit_effects:
+            return matrix, np.ones(len(matrix))
+        factors = divide(1.0, np.linalg.norm(matrix.astype(np.float64), axis=1))
+        return matrix * factors[:, None].astype(matrix.dtype), factors
+
+
+def _spans(lengths: Sequence[int]) -> list[slice]:
+    stops = np.cumsum(lengths).tolist()
+    return list(map(slice, [0, *stops[:-1]], stops))
+
+
+def shift(part: slice, offset: int) -> slice:
+    """Move a slice along."""
+    return slice(part.start + offset, part.stop + offset)
+
+
+def block_diagonal(parts: Sequence[Array]) -> Array:
+    """Join arrays of shape (..., rows, columns) along the diagonal of their last two axes."""
+    if len(parts) == 1:
+        return parts[0]
+    rows, columns = (_spans([part.shape[axis] for part in parts]) for axis in (-2, -1))
+    joined = np.zeros((*parts[0].shape[:-2], rows[-1].stop, columns[-1].stop))
+    for part, down, across in zip(parts, rows, columns, strict=True):
+        joined[..., down, across] = part
+    return joined
+
+
+def weighted_rows(weights: ArrayLike) -> slice:
+    """Return the run of rows outside which (..., rows) weights are 0, up to rounding."""
+    sizes = np.abs(weights).reshape(-1, np.shape(weights)[-1]).max(axis=0)
+    used = np.flatnonzero(sizes >= 1e-13 * sizes.max())
+    return slice(used[0], used[-1] + 1)
+
+
+def project(features: Array, patterns: Array) -> Array:
+    """Return (rows, features) times (patterns, features), losing no digits to a large mean."""
+    scores = np.zeros((len(features), len(patterns)))
+    for part in slices(features.shape[1]):
+        origin, weights = features[0, part], patterns[:, part].T
+        scores += (features[:, part] - origin) @ weights.astype(features.dtype)
+        scores += origin.astype(np.float64) @ weights
+    return scores

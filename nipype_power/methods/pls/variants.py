@@ -1,0 +1,296 @@
+"""Task, behavior and multiblock PLS."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import as_matrix, correlate
+from nipype_power.methods.cell_model import check_rank
+from nipype_power.methods.contrasts import Contrast
+from nipype_power.methods.folds import make_folds
+from nipype_power.methods.layout import Layout
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.methods.pls.behavior_block import BehaviorBlock
+from nipype_power.methods.pls.cross_validation import held_out_scores
+from nipype_power.methods.pls.engine import Analysis, OwnResamples, analyze, limits, shared_result
+from nipype_power.methods.pls.results import (
+    BehaviorPLSResult,
+    MultiblockPLSResult,
+    PLSResult,
+    TaskPLSResult,
+)
+from nipype_power.methods.pls.task_block import TaskBlock
+from nipype_power.options import RunOptions
+from nipype_power.options.pls import (
+    AssociationOptions,
+    BehaviorPLSOptions,
+    MultiblockPLSOptions,
+    PLSOptions,
+    TaskPLSOptions,
+)
+
+Contrasts = Contrast | Sequence[Contrast] | None
+
+
+@single_threaded_blas()
+def task_pls(
+    brain: ArrayLike,
+    *,
+    participants: ArrayLike | None = None,
+    conditions: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    contrasts: Contrasts = None,
+    confounds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    n_permutations: int = PLSOptions.n_permutations,
+    n_bootstraps: int = PLSOptions.n_bootstraps,
+    permutation_indices: ArrayLike | None = None,
+    bootstrap_indices: ArrayLike | None = None,
+    splits: ArrayLike | None = None,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> TaskPLSResult:
+    """Find the brain patterns that differ most between conditions and groups.
+
+    Parameters
+    ----------
+    brain : (rows, features) array
+        One row for each participant and condition, in any order.
+    participants, conditions, groups : (rows,) arrays of labels, optional
+        Cells are ordered by the sorted groups, then by the sorted conditions.
+    contrasts : contrast or sequence of contrasts, optional
+        Make the analysis non-rotated, with an LV for each. A contrast is an expression such as
+        ``"heat - warmth"`` or ``"young:heat - old:heat"``, or one weight for each effect.
+    confounds : (rows, columns) array, optional
+        Numeric; refitted in each permutation.
+    sites : (rows,) array of labels, optional
+        Site means are removed, and nobody is permuted to another site.
+    families : (rows,) array of labels, optional
+        Permutations, bootstrap draws and splits keep families whole.
+    n_permutations, n_bootstraps, **options
+        See `TaskPLSOptions`.
+    permutation_indices, bootstrap_indices : (resamples, rows) arrays of int, optional
+        Row numbers to use in place of random ones. Permutations reorder the brain.
+    splits : (splits, rows) array of bool, optional
+        The first half of each split, in place of random ones.
+    seed, num_threads
+        See `RunOptions`.
+    progress : callable, optional
+        Receives the share of the work that is done.
+
+    Returns
+    -------
+    TaskPLSResult
+    """
+    chosen = TaskPLSOptions(n_permutations=n_permutations, n_bootstraps=n_bootstraps, **options)
+    run = RunOptions(seed=seed, num_threads=num_threads)
+    features = as_matrix(brain, "brain")
+    layout = Layout.of(len(features), participants, conditions, groups, confounds, sites, families)
+    block = _task_block(layout, contrasts, chosen)
+    own = OwnResamples([permutation_indices], [bootstrap_indices], splits)
+    analysis = analyze(features, [block], contrasts, chosen, own, run, progress)
+    result = shared_result(analysis, features, chosen)
+    return TaskPLSResult(**vars(result) | _task_fields(analysis, result, block, chosen))
+
+
+@single_threaded_blas()
+def behavior_pls(
+    brain: ArrayLike,
+    behavior: ArrayLike,
+    *,
+    participants: ArrayLike | None = None,
+    conditions: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    contrasts: Contrasts = None,
+    measure_names: Sequence[str] | None = None,
+    confounds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    n_permutations: int = PLSOptions.n_permutations,
+    n_bootstraps: int = PLSOptions.n_bootstraps,
+    permutation_indices: ArrayLike | None = None,
+    bootstrap_indices: ArrayLike | None = None,
+    splits: ArrayLike | None = None,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> BehaviorPLSResult:
+    """Decompose the partial correlations of the measures with the features, in each cell.
+
+    Parameters
+    ----------
+    brain : (rows, features) array
+    behavior : (rows,) or (rows, measures) array
+    measure_names : sequence of str, optional
+        What contrasts call the measures; by default measure1, measure2 and so on.
+    permutation_indices : (permutations, rows) array of int, optional
+        These reorder the behavior.
+    **options
+        See `BehaviorPLSOptions`. For all other parameters, see `task_pls`.
+
+    Returns
+    -------
+    BehaviorPLSResult
+    """
+    chosen = BehaviorPLSOptions(n_permutations=n_permutations, n_bootstraps=n_bootstraps, **options)
+    run = RunOptions(seed=seed, num_threads=num_threads)
+    features = as_matrix(brain, "brain")
+    layout = Layout.of(len(features), participants, conditions, groups, confounds, sites, families)
+    block = _behavior_block(layout, len(features), behavior, measure_names, chosen)
+    folds = None
+    if chosen.n_folds:
+        folds = make_folds(
+            layout.n_people,
+            chosen.n_folds,
+            seed=seed,
+            strata=layout.strata,
+            families=layout.families,
+        )
+    own = OwnResamples([permutation_indices], [bootstrap_indices], splits)
+    analysis = analyze(features, [block], contrasts, chosen, own, run, progress)
+    result = shared_result(analysis, features, chosen)
+    scores = result.brain_scores
+    held_out = np.full((2, *scores.shape), np.nan)
+    if folds is not None:
+        held_out = held_out_scores(
+            analysis.model, block, folds, analysis.contrasts, n_lvs=scores.shape[1]
+        )
+    return BehaviorPLSResult(
+        **vars(replace(result, brain_scores=block.adjust(scores))),
+        **_association_fields(analysis, result, block, chosen),
+        held_out_brain_scores=held_out[0],
+        held_out_behavior_scores=held_out[1],
+        held_out_r=correlate(*held_out),
+    )
+
+
+@single_threaded_blas()
+def multiblock_pls(
+    brain: ArrayLike,
+    behavior: ArrayLike,
+    *,
+    participants: ArrayLike | None = None,
+    conditions: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    contrasts: Contrasts = None,
+    measure_names: Sequence[str] | None = None,
+    confounds: ArrayLike | None = None,
+    sites: ArrayLike | None = None,
+    families: ArrayLike | None = None,
+    permutation_indices: ArrayLike | None = None,
+    bootstrap_indices: ArrayLike | None = None,
+    splits: ArrayLike | None = None,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> MultiblockPLSResult:
+    """Decompose cell means and correlations together, each map scaled to length 1.
+
+    Parameters
+    ----------
+    brain : (rows, features) array
+    behavior : (rows,) or (rows, measures) array
+    contrasts : contrast or sequence of contrasts, optional
+        The cell means carry the name ``task``, as in ``"task:heat - task:warmth + heat:rating"``.
+    permutation_indices, bootstrap_indices : arrays of int, optional
+        Of shape (resamples, rows) for both blocks, or (2, resamples, rows) for the task block and
+        the behavior block.
+    **options
+        See `MultiblockPLSOptions`. For all other parameters, see `behavior_pls`.
+
+    Returns
+    -------
+    MultiblockPLSResult
+    """
+    chosen = MultiblockPLSOptions(**options)
+    run = RunOptions(seed=seed, num_threads=num_threads)
+    features = as_matrix(brain, "brain")
+    layout = Layout.of(len(features), participants, conditions, groups, confounds, sites, families)
+    task = _task_block(layout, contrasts, chosen)
+    measured = layout.keep_conditions(chosen.behavior_conditions)
+    block = _behavior_block(measured, len(features), behavior, measure_names, chosen)
+    own = OwnResamples(_for_both(permutation_indices), _for_both(bootstrap_indices), splits)
+    analysis = analyze(features, [task, block], contrasts, chosen, own, run, progress)
+    result = shared_result(analysis, features, chosen)
+    return MultiblockPLSResult(
+        **vars(result) | _task_fields(analysis, result, task, chosen),
+        **_association_fields(analysis, result, block, chosen),
+    )
+
+
+def _for_both(indices: Any) -> list[Any]:
+    return list(indices) if np.shape(indices)[:-2] == (2,) else [indices] * 2
+
+
+def _task_block(layout: Layout, contrasts: Contrasts, options: TaskPLSOptions) -> TaskBlock:
+    check_rank(layout)
+    return TaskBlock(layout, options.centering if contrasts is None else None)
+
+
+def _behavior_block(
+    layout: Layout,
+    n_rows: int,
+    behavior: ArrayLike,
+    names: Sequence[str] | None,
+    options: AssociationOptions,
+) -> BehaviorBlock:
+    measures = as_matrix(behavior, "behavior", n_rows=n_rows).astype(np.float64)
+    if names is None:
+        names = [f"measure{number + 1}" for number in range(measures.shape[1])]
+    if len(names) != measures.shape[1]:
+        raise InputError(f"There are {len(names)} measure_names for {measures.shape[1]} measures.")
+    block = BehaviorBlock(layout, measures, tuple(names), options.association)
+    block.check()
+    return block
+
+
+def _task_fields(
+    analysis: Analysis, result: PLSResult, block: TaskBlock, options: PLSOptions
+) -> dict[str, Any]:
+    layout, cells, drawn = block.layout, analysis.model.effects[0], analysis.drawn
+    cell_scores = block.cell_scores(result.brain_scores)
+    # The toolbox does not resample the people whose scores it averages for a contrast.
+    fixed = analysis.contrasts is not None and options.interval_rule != "percentile"
+    draws = drawn.fixed_sample_scores if fixed else drawn.scores
+    design_scores = np.empty_like(result.brain_scores)
+    cell = layout.groups * len(layout.rows) + np.arange(len(layout.rows))[:, None]
+    design_scores[layout.rows] = result.design_saliences[cell]
+    return {
+        "brain_scores": block.adjust(result.brain_scores),
+        "cell_scores": cell_scores,
+        "cell_intervals": limits(draws[:, cells], cell_scores, options),
+        "design_scores": design_scores,
+    }
+
+
+def _association_fields(
+    analysis: Analysis, result: PLSResult, block: BehaviorBlock, options: PLSOptions
+) -> dict[str, Any]:
+    effects, shape = analysis.model.effects[-1], result.brain_scores.shape
+    behavior_scores, composites, residuals = np.full((3, *shape), np.nan)
+    saliences = result.design_saliences[effects].reshape(len(block.cells), -1, shape[1])
+    adjusted = block.adjust(block.behavior)
+    for cell, weights, own in zip(block.cells, block.measures, saliences, strict=True):
+        size = len(cell.rows)
+        behavior_scores[cell.rows] = adjusted[cell.rows] @ own
+        stretch = np.sqrt(size) if block.association == "correlation" else size - 1
+        composites[cell.rows] = weights @ own * stretch
+        residuals[cell.rows] = cell.confounds.remove(result.brain_scores[cell.rows])
+    rows = np.concatenate([cell.rows for cell in block.cells])
+    correlations = block.drawn_scores(np.ones((1, shape[0])), residuals[None, rows])[0]
+    return {
+        "behavior_scores": behavior_scores,
+        "composite_scores": composites,
+        "correlations": correlations,
+        "correlation_intervals": limits(analysis.drawn.scores[:, effects], correlations, options),
+        "in_sample_r": correlate(composites[rows], residuals[rows]),
+    }
