@@ -4,6 +4,7 @@ cccpm needs PyTorch, so it is optional: ``pip install torch cccpm==0.7.1``.
 """
 
 import importlib.util
+import logging
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -59,6 +60,7 @@ def _time_cccpm(edges: np.ndarray, score: np.ndarray, folds: np.ndarray) -> tupl
     from cccpm import CPMAnalysis, PThreshold, UnivariateEdgeSelection
 
     torch.set_num_threads(1)
+    logging.disable(logging.INFO)
     core = []
 
     class Timed(CPMAnalysis):

@@ -6,7 +6,6 @@ from nipype_power.methods.arrays import Array
 from nipype_power.methods.compiled import kernel
 
 _MAX_SWEEPS = 10_000
-_MEMORY = 5
 
 
 @kernel
@@ -66,7 +65,6 @@ def descend(
     """
     size = len(covariance)
     gradient, inverse = np.empty(size), np.empty(size)
-    history, work = np.empty((_MEMORY + 1, 2, size)), np.empty((_MEMORY, _MEMORY + 1))
     for net in range(len(penalties)):
         l1, l2, current = penalties[net, 0], penalties[net, 1], weights[net]
         for j in range(size):
@@ -79,7 +77,7 @@ def descend(
                 for k in range(size):
                     fitted += gram[j, k] * current[k]
                 gradient[j] = covariance[j] - fitted
-        for sweep in range(_MAX_SWEEPS):
+        for _ in range(_MAX_SWEEPS):
             largest = 0.0
             for j in range(size):
                 row = gram[j]
@@ -93,51 +91,3 @@ def descend(
                         gradient[k] -= step * row[k]
             if largest <= tolerance:
                 break
-            slot = sweep % len(history)
-            for j in range(size):
-                history[slot, 0, j], history[slot, 1, j] = current[j], gradient[j]
-            if slot == _MEMORY:
-                _extrapolate(history, work, l1, l2, current, gradient)
-
-
-@kernel
-def _extrapolate(
-    history: Array, work: Array, l1: float, l2: float, weights: Array, gradient: Array
-) -> None:
-    """Jump to where the last sweeps are heading, if that is lower (Anderson acceleration).
-
-    ``history`` holds each sweep's weights and gradient, which is linear in them.
-    """
-    size = len(weights)
-    for a in range(_MEMORY):
-        work[a, _MEMORY] = 1
-        for b in range(a + 1):
-            overlap = 0.0
-            for j in range(size):
-                step = history[a + 1, 0, j] - history[a, 0, j]
-                overlap += step * (history[b + 1, 0, j] - history[b, 0, j])
-            work[a, b] = work[b, a] = overlap
-        work[a, a] *= 1 + 1e-8  # bounds the mixture, and with it the gradient's rounding
-    total = 0.0
-    for a in range(_MEMORY):  # Gauss-Jordan; a call to LAPACK would cost more than the sweeps
-        for b in range(_MEMORY):
-            factor = 0.0 if a == b else work[b, a] / work[a, a]
-            for k in range(_MEMORY + 1):
-                work[b, k] -= factor * work[a, k]
-    for a in range(_MEMORY):
-        total += work[a, _MEMORY] / work[a, a]
-    jump = history[0]
-    jump[:] = 0
-    for a in range(_MEMORY):
-        share = work[a, _MEMORY] / work[a, a] / total
-        for j in range(size):
-            jump[0, j] += share * (history[a + 1, 0, j] - weights[j])
-            jump[1, j] += share * (history[a + 1, 1, j] - gradient[j])
-    change = 0.0
-    for j in range(size):
-        change += jump[0, j] * (l2 * (weights[j] + jump[0, j] / 2) - gradient[j] - jump[1, j] / 2)
-        change += l1 * (abs(weights[j] + jump[0, j]) - abs(weights[j]))
-    if change < 0:
-        for j in range(size):
-            weights[j] += jump[0, j]
-            gradient[j] += jump[1, j]

@@ -10,8 +10,9 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, as_matrix
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.connectome.learners import LEARNERS
-from nipype_power.methods.connectome.plan import as_score, number_families, order_by_content
+from nipype_power.methods.connectome.plan import Plan, as_score, number_families, order_by_content
 from nipype_power.methods.parallel import single_threaded_blas
+from nipype_power.options.base import describe
 from nipype_power.options.connectome import ModelOptions
 
 
@@ -67,3 +68,15 @@ def fit_model(
     fit = learner.fitter(score[:, None], with_weights=True)(np.ones(len(score), dtype=bool))
     weights = np.asarray(fit.weights, dtype=np.float64)
     return LinearModel(float(score.mean() - values.mean(0, dtype=np.float64) @ weights), weights)
+
+
+def fit_plan(edges: Array, plan: Plan, rows: Array | slice = slice(None)) -> LinearModel:
+    """Fit a plan's model to some rows, or all. Copies of a row stay together in tuning."""
+    return fit_model(
+        edges[rows],
+        plan.score[rows],
+        confounds=plan.removed.columns[rows],
+        sites=plan.removed.sites[rows],
+        families=plan.families[rows],
+        **{option.name: getattr(plan.options, option.name) for option in describe(ModelOptions)},
+    )

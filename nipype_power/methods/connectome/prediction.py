@@ -159,11 +159,13 @@ def predict(
     """
     RunOptions(seed=seed, num_threads=num_threads)
     is_count = isinstance(folds, numbers.Number)
+    if is_count:
+        options.setdefault("n_folds", folds)
     scans = as_scans(edges)
     score = as_score(behavior, len(scans[0]))
     plan = Plan.of(
         score,
-        ValidationOptions(**({"n_folds": folds} if is_count else {}) | options),
+        ValidationOptions(**options),
         seed=seed,
         confounds=confounds,
         sites=sites,

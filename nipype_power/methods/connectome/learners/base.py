@@ -60,7 +60,7 @@ class Learner(ABC):
     options: ModelOptions
     pairs: Array | None = None
 
-    batch_size: ClassVar[int] = 250
+    batch_size: ClassVar[int] = 500
     """Scores that are best fitted at once."""
 
     def __getitem__(self, rows: Array) -> Self:

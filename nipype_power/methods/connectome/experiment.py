@@ -1,0 +1,206 @@
+"""The analyses around one prediction, as a list of trials."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from nipype_power.errors import InputError
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.connectome.networks import lesion_rows, network_masks, selection_rows
+from nipype_power.methods.connectome.plan import MIN_TRAINING_ROWS, Plan
+from nipype_power.methods.connectome.prediction import PredictionResult
+from nipype_power.methods.connectome.scans import COMPARED_STATES, Scans, doublings, fill_undefined
+from nipype_power.methods.connectome.transfer import TransferTrial
+from nipype_power.methods.connectome.trials import Measurements, Outcome, Trial, gather
+from nipype_power.methods.connectome.validation import Validation
+from nipype_power.methods.folds import splits_families
+from nipype_power.methods.resampling import bootstraps
+from nipype_power.options.connectome import PredictionOptions, State
+
+Rows = list[dict[str, Any]]
+
+_CPMS = [{"model": "cpm", "edge_signs": signs} for signs in ("combined", "positive", "negative")]
+_CMEPS = [{"model": "cmep", "variant": variant} for variant in ("nested", "published")]
+_SMALLEST_RUNG, _SMALLEST_TARGET = 15, 10
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A prediction, with the analyses that the options and the data call for.
+
+    Attributes
+    ----------
+    plan : Plan
+    edges : (scans, participants, edges) array
+    options : PredictionOptions
+    scans : Scans, optional
+        The time series, for the analyses of frames.
+    networks : (nodes,) array of str, optional
+        For selection and lesions.
+    samples : (participants,) array of labels, optional
+        For the transfer from the largest sample to everyone else.
+    """
+
+    plan: Plan
+    edges: Array
+    options: PredictionOptions
+    scans: Scans | None = None
+    networks: Array | None = None
+    samples: Array | None = None
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """All the work but the main cross-validation. Listing it checks the options."""
+        wanted = self.options.analyses
+        trials = [self._trial("main", {}, self.plan, null_only=True)]
+        if "models" in wanted:
+            plans = self._untested(self.plan, [*_CMEPS, *_CPMS, {"model": "ridge"}])
+            others = [(name, plan) for name, plan in plans if name != self.options.model_name]
+            trials += [self._trial("models", {"model": name}, plan) for name, plan in others]
+        if "frames" in wanted and self.scans:
+            trials += self._frame_trials(self.scans)
+        if "participants" in wanted:
+            trials += self._learning_trials()
+        if self.networks is not None:
+            trials += [
+                self._trial(analysis, condition, self.plan, kept=kept)
+                for analysis, condition, kept in network_masks(self.networks)
+            ]
+        if "robustness" in wanted:
+            trials += self._robustness_trials()
+        if self.samples is not None:
+            trials += self._transfer_trials(self.samples)
+        return trials
+
+    def conclude(
+        self, measured: Sequence[Measurements], num_threads: int = 1
+    ) -> tuple[PredictionResult, dict[str, Rows]]:
+        """Return the main result, and each further analysis as the rows of a table."""
+        main, *outcomes = gather(self.trials, measured)
+        validation = Validation.of(list(self.edges), self.plan, num_threads=num_threads)
+        result = PredictionResult.of(validation, main.null)
+        main = replace(main, metrics=result.pass_metrics.mean(axis=0, keepdims=True))
+        grouped: dict[str, list[Outcome]] = {}
+        for outcome in outcomes:
+            grouped.setdefault(outcome.analysis, []).append(outcome)
+        tables = {name: [each.as_row() for each in own] for name, own in grouped.items()}
+        if "models" in tables:
+            tables["models"].insert(0, {"model": self.options.model_name} | main.as_row())
+        if "states" in tables and self.options.state == "static":
+            tables["states"].insert(0, {"state": "static"} | main.as_row())
+        if "learning_curve" in tables:
+            tables["learning_curve"].append({"n": self.training_size} | main.as_row())
+        if "selection" in tables:
+            tables["selection"] = selection_rows(grouped["selection"])
+        if "lesion" in tables:
+            tables["lesion"] = lesion_rows(grouped["lesion"], main)
+        return result, tables
+
+    @cached_property
+    def training_size(self) -> int:
+        """The mean size of a whole training set."""
+        folds = self.plan.folds(self.plan.score)
+        return round(len(folds) * (1 - 1 / len(np.unique(folds))))
+
+    @property
+    def frame_counts(self) -> list[int]:
+        """The counts along the frame curve."""
+        return sorted(set(self.options.frame_counts)) or (self.scans.ladder if self.scans else [])
+
+    @property
+    def _fewest_rows(self) -> int:
+        return self.plan.removed.rank + MIN_TRAINING_ROWS
+
+    def _trial(self, analysis: str, condition: dict[str, Any], plan: Plan, **more: Any) -> Trial:
+        return Trial(analysis, condition, plan, lambda: self.edges, **more)
+
+    @staticmethod
+    def _untested(plan: Plan, models: Sequence[dict[str, str]]) -> list[tuple[str, Plan]]:
+        plans = [plan.with_options(**model, n_permutations=0) for model in models]
+        return [(each.options.model_name, each) for each in plans]
+
+    @staticmethod
+    def _draws(plan: Plan, count: int, **changes: Any) -> list[Plan]:
+        """Return plans without permutations, each with folds and training sets of its own."""
+        single = plan.with_options(n_permutations=0, n_repeats=1)
+        return [replace(single, first_repeat=draw, **changes) for draw in range(count)]
+
+    def _frame_trials(self, scans: Scans) -> Iterator[Trial]:
+        plan = self.plan.with_options(n_permutations=self.options.n_frame_permutations)
+        if max(self.frame_counts, default=0) > scans.lengths.min():
+            raise InputError(
+                f"--frame-counts asks for {max(self.frame_counts)} frames, but the shortest scan "
+                f"has {scans.lengths.min()}. Ask for fewer, or --exclude the short scans."
+            )
+
+        def draws(analysis: str, state: State, count: int, **condition: int) -> Iterator[Trial]:
+            for draw in range(self.options.n_draws if "random" in state else 1):
+                yield Trial(
+                    analysis,
+                    {"state": state, **condition},
+                    plan,
+                    lambda draw=draw: fill_undefined(scans.edges(state, count, draw)),  # type: ignore[misc]
+                )
+
+        if self.options.state != "static":
+            yield from draws("states", "static", scans.n_frames)
+        for state in COMPARED_STATES:
+            yield from draws("states", state, scans.n_frames)
+        for state in dict.fromkeys(self.options.curve_states):
+            for count in self.frame_counts:
+                yield from draws("frame_curve", state, count, n_frames=count)
+
+    def _learning_trials(self) -> Iterator[Trial]:
+        first = max(_SMALLEST_RUNG, 2 * self._fewest_rows)
+        ladder = [
+            round(self.training_size * first / size)
+            for size in doublings(first, self.training_size)
+        ]
+        for size in sorted(set(self.options.sizes or ladder[1:])):
+            if not self._fewest_rows <= size < self.training_size:
+                raise InputError(
+                    f"--sizes must be at least {self._fewest_rows} and below a training set's "
+                    f"{self.training_size} participants, not {size}."
+                )
+            for plan in self._draws(self.plan, self.options.n_draws, training_size=size):
+                yield self._trial("learning_curve", {"n": size}, plan)
+
+    def _robustness_trials(self) -> Iterator[Trial]:
+        small = max(round(self.options.training_share * self.training_size), self._fewest_rows)
+        checks = [("splits", "kfold", None), ("small training set", "stratified", small)]
+        for check, scheme, size in checks:
+            # Sites that are held out stay held out.
+            base = self.plan if self.options.cv == "site" else self.plan.with_options(cv=scheme)
+            for name, model in self._untested(base, [{"model": "cmep"}, *_CPMS]):
+                condition = {"check": check, "model": name, "n": size or self.training_size}
+                for plan in self._draws(model, self.options.n_robustness_draws, training_size=size):
+                    yield self._trial("robustness", condition, plan)
+
+    def _transfer_trials(self, samples: Array) -> Iterator[Trial]:
+        names, sizes = np.unique(samples, return_counts=True)
+        source = samples == names[sizes.argmax()]
+        if (~source).sum() < _SMALLEST_TARGET or source.sum() < 2 * self._fewest_rows:
+            raise InputError(
+                f"A transfer from {source.sum()} participants to {(~source).sum()} is too small: "
+                f"it needs {2 * self._fewest_rows} and {_SMALLEST_TARGET}. Check --transfer-by."
+            )
+        if splits_families(source, self.plan.families):
+            raise InputError("A family has members in both samples. Check --transfer-by.")
+        counts = np.zeros((self.options.n_robustness_draws, len(source)), dtype=int)
+        counts[:, source] = bootstraps(
+            int(source.sum()),
+            len(counts),
+            seed=self.plan.seed,
+            families=self.plan.families[source],
+            varying=self.plan.removed[source].remove(self.plan.score[source, None]),
+        ).all()
+        check = f"transfer from {names[sizes.argmax()]}"
+        for name, plan in self._untested(self.plan, [{"model": "cmep"}, *_CPMS]):
+            condition = {"check": check, "model": name, "n": int(source.sum())}
+            for drawn in counts:
+                yield TransferTrial(
+                    "robustness", condition, plan, lambda: self.edges, counts=drawn, target=~source
+                )
