@@ -37,18 +37,27 @@ def add_study_arguments(
         "--image-column", metavar="COLUMN", help="take the images' paths from this column"
     )
     group.add_argument(
-        "--participants",
-        dest="participants_file",
-        type=existing_file,
-        metavar="TABLE",
-        help="TSV, CSV or xlsx with a row for each participant (default: the BIDS dataset's)",
-    )
-    group.add_argument(
         "--mask",
         dest="mask_file",
         type=existing_file,
         metavar="FILE",
         help="voxels to analyze (default: all that everyone has)",
+    )
+    add_participants_arguments(parser, group, behavior_required=behavior_required)
+    _add_derivatives_arguments(parser, images)
+    return group
+
+
+def add_participants_arguments(
+    parser: argparse.ArgumentParser, group: Any, *, behavior_required: bool
+) -> None:
+    """Add the flags for the table, its columns and how it is read."""
+    group.add_argument(
+        "--participants",
+        dest="participants_file",
+        type=existing_file,
+        metavar="TABLE",
+        help="TSV, CSV or xlsx with a row for each participant (default: the BIDS dataset's)",
     )
     lists = {
         "--behavior": ("COLUMN", "the measures"),
@@ -74,8 +83,6 @@ def add_study_arguments(
     for flag, text in columns.items():
         group.add_argument(flag, metavar="COLUMN", help=text)
     add_options(parser, ReadingOptions, "reading")
-    _add_derivatives_arguments(parser, images)
-    return group
 
 
 def _add_derivatives_arguments(parser: argparse.ArgumentParser, images: Any) -> None:

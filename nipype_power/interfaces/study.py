@@ -14,30 +14,24 @@ from nipype_power.options import ReadingOptions, RunOptions
 
 
 @with_options(ReadingOptions)
-class StudyInputSpec(NodeInputSpec):
-    """One map and one table row for each participant."""
+class ParticipantsInputSpec(NodeInputSpec):
+    """The participants table, and the columns to take from it."""
 
-    in_files = InputMultiObject(
-        InputFile(),
-        mandatory=True,
-        desc="one map a participant: 3-D or 4-D images, CIFTI, GIFTI or a table of features",
-    )
     participants_file = InputFile(mandatory=True, desc="table with a row for each participant")
     behavior = InputMultiObject(traits.Str(), mandatory=True, desc="columns of the measures")
     confounds = InputMultiObject(traits.Str(), desc="columns to control for; text is categorical")
     categorical = InputMultiObject(traits.Str(), desc="columns whose numbers are category codes")
     site = traits.Str(desc="column of sites: their means are removed, and permutations stay within")
     family = traits.Str(desc="column of families, which resampling keeps whole")
-    mask_file = InputFile(desc="features to analyze; by default, all that everyone has")
     participant_ids = traits.List(
         traits.Str(), desc="ID of each map, if the paths hold no sub-<ID>"
     )
     id_column = traits.Str(desc="column of IDs, if it is not named participant_id or the like")
     exclude = InputMultiObject(traits.Str(), desc="IDs of participants to leave out")
 
-    def read_study(self, **further_columns: Any) -> Study:
-        """Read and check the study that these inputs describe."""
-        names = ColumnNames(
+    def column_names(self, **further_columns: Any) -> ColumnNames:
+        """Return the columns by their role."""
+        return ColumnNames(
             behavior=self.given("behavior", ()),
             confounds=self.given("confounds", ()),
             categorical=self.given("categorical", ()),
@@ -45,10 +39,24 @@ class StudyInputSpec(NodeInputSpec):
             family=self.given("family"),
             **further_columns,
         )
+
+
+class StudyInputSpec(ParticipantsInputSpec):
+    """One map and one table row for each participant."""
+
+    in_files = InputMultiObject(
+        InputFile(),
+        mandatory=True,
+        desc="one map a participant: 3-D or 4-D images, CIFTI, GIFTI or a table of features",
+    )
+    mask_file = InputFile(desc="features to analyze; by default, all that everyone has")
+
+    def read_study(self, **further_columns: Any) -> Study:
+        """Read and check the study that these inputs describe."""
         return read_study(
             self.in_files,
             self.participants_file,
-            names,
+            self.column_names(**further_columns),
             mask_file=self.given("mask_file"),
             participant_ids=self.given("participant_ids"),
             id_column=self.given("id_column"),

@@ -1,13 +1,32 @@
 """What every report on a study says about its participants, columns and mask."""
 
+from typing import Protocol
+
 import numpy as np
 
+from nipype_power.io.design import Design
 from nipype_power.io.maps import MaskSummary
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.io.study import Study
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Figure, Section, Table
 from nipype_power.reports.wording import count, listing, sentences
+
+
+class Sample(Protocol):
+    """The participants of a `Study`, or of any other data that were matched to a table."""
+
+    @property
+    def participants(self) -> list[str]:
+        """Those who were analyzed."""
+
+    @property
+    def design(self) -> Design:
+        """Their columns."""
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The reason for each of the others."""
 
 
 def describe_sample(study: Study) -> str:
@@ -19,13 +38,13 @@ def describe_sample(study: Study) -> str:
     )
 
 
-def controlling_for(study: Study) -> str:
+def controlling_for(study: Sample) -> str:
     """Return ", controlling for ..." or nothing."""
     names = study.design.names("confounds") + study.design.names("site")
     return f", controlling for {listing(names)}" if names else ""
 
 
-def describe_exchangeability(study: Study) -> str:
+def describe_exchangeability(study: Sample) -> str:
     """Say how sites and families restricted the resampling, if they did."""
     return sentences(
         *(
@@ -61,6 +80,11 @@ def mask_blocks(space: Space, summary: MaskSummary) -> list[str | Figure | Table
 
 def study_section(study: Study) -> Section:
     """Return the section on who and what was analyzed."""
+    return Section("Data", participant_blocks(study) + mask_blocks(study.space, study.mask_summary))
+
+
+def participant_blocks(study: Sample) -> list[str | Figure | Table]:
+    """Say who was analyzed, and how each column was read."""
     left_out = f"{len(study.left_out):,} left out" if study.left_out else "nobody was left out"
     blocks: list[str | Figure | Table] = [
         f"{count(len(study.participants), 'participant')} entered the analysis; {left_out}."
@@ -75,4 +99,4 @@ def study_section(study: Study) -> Section:
     ]
     if columns:
         blocks.append(Table("How each column was read.", ["Column", "Role", "Read as"], columns))
-    return Section("Data", blocks + mask_blocks(study.space, study.mask_summary))
+    return blocks
