@@ -66,7 +66,7 @@ class Nuisance:
     table: Table
     radians_per_unit: float | None = 1.0
 
-    def regressors(self, choice: Sequence[str]) -> Regressors:
+    def regressors(self, choice: Sequence[str], *, from_rest: bool = False) -> Regressors:
         """Return the chosen regressors, without gaps.
 
         Parameters
@@ -76,6 +76,8 @@ class Nuisance:
             ``motion12`` (with derivatives), ``motion24`` (and their squares), ``wm_csf``,
             ``acompcor`` (up to 6 components and the cosines), ``outliers``, ``all`` and ``none``. A
             ``_derivative1`` or ``_power2`` that the table lacks is computed.
+        from_rest : bool
+            Whether a difference without a first value starts at 0, and not at its second value.
         """
         patterns = (pattern for item in choice for pattern in _SETS.get(item.lower(), [item]))
         names = list(dict.fromkeys(name for pattern in patterns for name in self._expand(pattern)))
@@ -84,9 +86,10 @@ class Nuisance:
         for name, column in zip(names, values.T, strict=True):
             column[:] = self._column(name)
             if np.isnan(column[0]) and _FROM_DIFFERENCES.search(name):
-                column[0], filled = column[:2][-1], True
+                column[0], filled = 0 if from_rest else column[:2][-1], True
             self._refuse_gaps(name, column)
-        note = "Regressors made from differences have no first value; it was set to the second."
+        first = "0" if from_rest else "the second"
+        note = f"Regressors made from differences have no first value; it was set to {first}."
         return Regressors(names, values, [note] if filled else [])
 
     def motion(self) -> Array:
