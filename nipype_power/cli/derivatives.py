@@ -80,7 +80,6 @@ def match_scans(
     given = {field.name: getattr(arguments, field.name, None) for field in fields(ColumnNames)}
     names = ColumnNames(**{role: value for role, value in given.items() if value})
     options = options_from(arguments, ReadingOptions)
-    motion = options_from(arguments, MotionOptions)
     everyone, exclude = not arguments.participant_label, arguments.exclude or []
     key = id_key(dataset.participants)
     joining = {
@@ -93,7 +92,7 @@ def match_scans(
     }
     cohort = read_cohort(
         names=names,
-        motion_format=motion.motion_format,
+        motion=options_from(arguments, MotionOptions),
         id_column=arguments.id_column,
         options=options,
         **joining,  # type: ignore[arg-type]
@@ -104,7 +103,7 @@ def match_scans(
             scans,
             table,
             names,
-            exclude=[*exclude, *cohort.moved_beyond(motion.max_mean_fd)],
+            exclude=[*exclude, *cohort.moved],
             options=options,
             noun="scan",
             several=True,

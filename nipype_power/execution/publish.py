@@ -71,6 +71,8 @@ def _choose_names(
             # The outermost workflow is only ours.
             node = makers[path].name.partition(".")[2] if path in makers else "inputs"
             names[path] = f"{node}/{name}"
+        elif name.startswith("sub-"):
+            names[path] = f"{name.partition('_')[0]}/{name}"
         else:
             names[path] = f"figures/{name}" if name.endswith(".png") else name
     distinct = list({(name, lineage.digest(path)): name for path, name in names.items()}.values())

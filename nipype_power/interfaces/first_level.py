@@ -86,13 +86,14 @@ class RunsOutputSpec(TraitedSpec):
 
     mean_fd = traits.Float(desc="mean framewise displacement in mm; NaN if it is not known")
     notes = traits.List(traits.Str(), desc="what was dropped or filled in")
+    settings = traits.Dict(desc="the options that were used")
     methods_text = traits.Str(desc="the methods paragraph, written from the settings")
 
 
 class _FirstLevelOutputSpec(RunsOutputSpec):
     effect_maps = traits.List(File(), desc="one map a contrast, as group analyses take it")
     variance_maps = traits.List(File(), desc="sampling variance of each effect")
-    t_maps = traits.List(File(), desc="each effect over its standard error")
+    t_maps = traits.List(File(), desc="each effect over its standard error, for inspection")
     design_files = traits.List(File(), desc="design matrix of each run")
 
 
@@ -144,6 +145,7 @@ class FirstLevelContrast(Step):
             ],
             mean_fd=read_mean_displacement(runs["confounds_files"], options.motion_format),
             notes=design.notes,
+            settings={"contrasts": list(self.inputs.contrasts), **options.as_dict()},
             methods_text=first_level_methods(
                 self.inputs.contrasts, options, with_confounds=bool(runs["confounds_files"])
             ),

@@ -15,6 +15,7 @@ from nipype_power.io.nuisance import read_mean_displacement
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.signals import read_parcel_names, read_parcel_signals
 from nipype_power.io.sizes import data_gb
+from nipype_power.io.tsv import write_matrix
 from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
 from nipype_power.options.first_level import ParcelOptions
 from nipype_power.reports.first_level import parcel_methods
@@ -68,16 +69,17 @@ class ParcelTimeSeries(Step):
         named = entities(inputs.in_file) | {"atlas": _atlas_label(inputs.atlas_file)}
         kept = ("sub", "ses", "task", "acq", "dir", "run", "space", "atlas")
         stem = "_".join(f"{key}-{named[key]}" for key in kept if key in named)
+        series_file = folder.add(f"{stem}_stat-mean_timeseries.tsv")
+        write_matrix(series_file, names, cleaned)
         lost = f"Parcels with too little data are n/a: {name_some(np.array(names)[poor])}."
         self._results.update(
-            timeseries_file=folder.write_table(
-                f"{stem}_stat-mean_timeseries", dict(zip(names, cleaned.T, strict=True))
-            ),
+            timeseries_file=str(series_file),
             coverage_file=folder.write_table(
                 f"{stem}_stat-coverage_bold", {"Node": names, "coverage": coverage}
             ),
             mean_fd=read_mean_displacement(confounds_files, options.motion_format),
             notes=baseline.regressors.notes + [lost] * bool(poor.any()),
+            settings=options.as_dict(),
             methods_text=parcel_methods(len(names), options, with_confounds=bool(confounds_files)),
         )
 

@@ -46,9 +46,9 @@ class _JoinParticipantsInputSpec(NodeInputSpec):
             self.scan_participants,
             self.given("scan_sessions", []),
             self.given("motion_files", []),
-            motion_format=self.motion_format,
+            motion=self.options(MotionOptions),
             listed=self.given("listed", []),
-            add_unscanned=self.add_unscanned,
+            add_unscanned=self.given("add_unscanned", True),
             id_column=self.given("id_column"),
             options=self.options(ReadingOptions),
         )
@@ -72,7 +72,7 @@ class JoinParticipants(Step):
 
     def _work(self, folder: OutputFolder) -> None:
         cohort, limit = self.inputs.read_cohort(), self.inputs.options(MotionOptions).max_mean_fd
-        moved = cohort.moved_beyond(limit)
+        moved = cohort.moved
         reasons = [f"{name}: mean framewise displacement above {limit:g} mm" for name in moved]
         scans = {
             "sessions": cohort.sessions,
@@ -125,7 +125,9 @@ class AverageMaps(Step):
         owners, means = sorted(rows_of, key=id_order), []
         for number, owner in enumerate(owners, 1):
             own = [refs[row] for row in rows_of[owner]]
-            maps = read_maps(own, keep_zeros=self.inputs.keep_zeros, keep_constant=True)
+            maps = read_maps(
+                own, keep_zeros=self.inputs.given("keep_zeros", False), keep_constant=True
+            )
             shares = run_weights(np.ones((len(own), 1)), sessions[rows_of[owner]])[:, 0]
             label = owner_label(owner)
             means.append(
@@ -145,6 +147,7 @@ class _ScanSummaryInputSpec(NodeInputSpec):
     made_files = traits.List(InputFile(), desc="participants' maps or time series, to publish")
     design_files = traits.List(traits.List(InputFile()), desc="from each FirstLevelContrast")
     notes = traits.List(traits.List(traits.Str()), desc="from each node that read scans")
+    settings = traits.List(traits.Dict(), desc="from each node that read scans")
     methods_text = InputMultiObject(traits.Str(), desc="from each node that read scans")
 
 
@@ -160,6 +163,7 @@ class ScanSummary(Analysis):
         inputs = self.inputs
         scans = read_json(inputs.scans_file)
         scans["notes"] = list(dict.fromkeys(scans["notes"] + flatten(inputs.given("notes", []))))
+        scans["settings"] = next(iter(inputs.given("settings", [])), {})
         methods = list(dict.fromkeys(inputs.given("methods_text", [])))
         folder.files += [inputs.participants_file, *inputs.given("made_files", [])]
         design_file = next(iter(flatten(inputs.given("design_files", []))), None)

@@ -89,7 +89,7 @@ def read_baseline(
     """Read a run's timing and nuisance signals, and add its drifts."""
     from nilearn.glm.first_level import make_first_level_design_matrix
 
-    timing = read_timing(bold_file, options.repetition_time)
+    timing = read_timing(bold_file, options.repetition_time, getattr(options, "start_time", None))
     if timing.n_volumes < 2:
         raise InputError(f"{bold_file} holds a single volume. Give a 4-D BOLD run.")
     if options.high_pass * timing.repetition_time >= 0.5:

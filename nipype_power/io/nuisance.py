@@ -30,7 +30,8 @@ _SETS = {
     "acompcor": ("a_comp_cor_0[0-5]", "cosine*"),
     "outliers": ("motion_outlier*",),
 }
-_MAY_BE_ABSENT = ("cosine*", "motion_outlier*")
+_NON_STEADY = "non_steady_state*"
+_MAY_BE_ABSENT = ("cosine*", "motion_outlier*", _NON_STEADY)
 # Before fMRIPrep 1.2. Its other names differ from today's only in case and underscores.
 _OLD_NAMES = dict(zip(("X", "Y", "Z"), MOTION, strict=False))
 _FROM_DIFFERENCES = re.compile(r"derivative|displacement|dvars|rmsd", re.IGNORECASE)
@@ -113,14 +114,15 @@ class Nuisance:
 
     def non_steady(self) -> Array:
         """Return which volumes fMRIPrep found not to be at steady state, as booleans."""
-        flags = [name for name in self.table.header if re.match(r"(?i)non_?steady_?state", name)]
-        return np.asarray(self.regressors(flags).values.any(axis=1))
+        flags = self.regressors([_NON_STEADY])
+        return np.asarray(flags.values.any(axis=1))
 
     def _expand(self, pattern: str) -> list[str]:
         if self.table.matching(pattern) or not re.search(r"[*\[]", pattern):
             return [pattern]
-        plain = {name: name.lower().replace("_", "") for name in [*self.table.header, pattern]}
-        names = [n for n in self.table.header if n and fnmatchcase(plain[n], plain[pattern])]
+        plain = {name: re.sub(r"[\s_-]", "", name.lower()) for name in self.table.header}
+        wanted = re.sub(r"[\s_]|-(?![^\[]*\])", "", pattern.lower())  # [0-5] keeps its hyphen
+        names = [n for n in self.table.header if n and fnmatchcase(plain[n], wanted)]
         if not names and pattern not in _MAY_BE_ABSENT:
             raise InputError(
                 f"No column of {self.table.name} matches '{pattern}'. "
@@ -173,6 +175,7 @@ def read_nuisance(
     else:
         nuisance = _without_header(table, motion_format)
     if not table.rows or n_volumes not in (None, len(table.rows)):
+        read_matrix(table, [0])  # a row of units or a footnote is the likelier cause
         raise InputError(
             f"{table.name} has {len(table.rows)} rows, but its run has {n_volumes or 'more'} "
             "volumes. Check that it belongs to this run, and that neither was trimmed."

@@ -32,6 +32,12 @@ class BoldOptions(Options):
 class FirstLevelOptions(BoldOptions):
     """The model of a participant's runs."""
 
+    start_time: Annotated[
+        float | None,
+        "the second that the first volume stands for after slice-timing correction; by default "
+        "from the JSON sidecar, or 0",
+        Range(0),
+    ] = None
     smoothing_fwhm: Annotated[float, "Gaussian smoothing in mm; 0 for none", Range(0)] = 6.0
     high_pass: _HighPass = 0.01
     hrf_model: Annotated[Literal["glover", "spm"], "the hemodynamic response"] = "glover"

@@ -39,7 +39,7 @@ def first_level_methods(
         f"BOLD runs were {listing(prepared)}." if prepared else "",
         f"Each run was fitted with a general linear model with {noise} noise, in which the events "
         f"were convolved with {response} hemodynamic response"
-        f"{' and its derivative' * options.hrf_derivative}, using nilearn (Abraham et al., 2014).",
+        f"{' and its derivative' * options.hrf_derivative} from nilearn (Abraham et al., 2014).",
         f"Nuisance regressors were {_removed(options, with_confounds)}.",
         f"The estimates of {listing([split_name(text)[1] for text in contrasts])} were averaged "
         "over each participant's runs.",

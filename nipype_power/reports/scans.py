@@ -47,7 +47,7 @@ def scans_report(
     text = sentences(*methods, exclusion)
     return Report(
         title="Which scans went in?",
-        answer=[sentences(answer, motion, f"{len(moved):,} left out for motion." * bool(moved))],
+        answer=[sentences(answer, motion, f"We left out {len(moved):,} for motion." * bool(moved))],
         cautions=[caution] * bool(restless),
         sections=sections,
         methods=text,

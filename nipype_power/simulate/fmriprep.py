@@ -160,7 +160,7 @@ def _write_tables(
     write_tsv(raw / "participants.tsv", {"participant_id": ids, **people})
     labels, repeats = [f"ses-{label}" for label in sessions], len(sessions) or 1
     memory = 50 + 8 * ability.repeat(repeats) + rng.normal(0, 2, len(ids) * repeats)
-    keys = {"participant_id": np.repeat(ids, repeats)}
+    keys: dict[str, Array] = {"participant_id": np.repeat(ids, repeats)}
     if labels:
         keys["session_id"] = np.tile(labels, len(ids))
     (raw / "phenotype").mkdir(exist_ok=True)

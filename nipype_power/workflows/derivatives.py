@@ -16,7 +16,7 @@ from nipype_power.workflows.wiring import (
 )
 
 _PUBLISHED = ("out_files", "results_file", "report_data_file")
-_REPORTED = ("design_files", "notes", "methods_text")
+_REPORTED = ("design_files", "notes", "settings", "methods_text")
 
 
 def _fields(workflow: Workflow | None, node: str) -> list[str]:

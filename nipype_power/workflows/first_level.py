@@ -3,9 +3,16 @@
 from nipype import IdentityInterface, Merge, Node, Workflow
 
 from nipype_power.interfaces.first_level import RUN_FIELDS, FirstLevelContrast, GroupRuns
+from nipype_power.interfaces.parcels import ParcelTimeSeries
 from nipype_power.options import RunOptions
-from nipype_power.options.first_level import FirstLevelOptions
-from nipype_power.workflows.wiring import add_inputnode, data_fields, make_node, same_names
+from nipype_power.options.first_level import FirstLevelOptions, ParcelOptions
+from nipype_power.workflows.wiring import (
+    add_inputnode,
+    add_outputnode,
+    data_fields,
+    make_node,
+    same_names,
+)
 
 
 def init_first_level_wf(
@@ -22,7 +29,8 @@ def init_first_level_wf(
 
     - ``effect_maps``, ``variance_maps`` and ``t_maps``, with the ``participant_ids`` and the
       ``contrast_labels`` of these maps. They are flat lists, as the group analyses take them.
-    - ``mean_fd``, ``design_files``, ``notes`` and ``methods_text``, with an item a participant.
+    - ``mean_fd``, ``design_files``, ``notes``, ``settings`` and ``methods_text``, with an item
+      for each participant.
 
     Parameters
     ----------
@@ -38,7 +46,7 @@ def init_first_level_wf(
         FirstLevelContrast, "fit", options, seed=seed, omp_nthreads=omp_nthreads, iterfield=grouped
     )
     maps = ["effect_maps", "variance_maps", "t_maps"]
-    others = ["mean_fd", "design_files", "notes", "methods_text"]
+    others = ["mean_fd", "design_files", "notes", "settings", "methods_text"]
     labels = [("map_participants", "participant_ids"), ("map_contrasts", "contrast_labels")]
     fields = [*maps, *others, *dict(labels).values()]
     outputnode = Node(IdentityInterface(fields=fields), name="outputnode")
@@ -56,4 +64,36 @@ def init_first_level_wf(
     for field in maps:
         flat = Node(Merge(1, ravel_inputs=True), name=f"all_{field}", run_without_submitting=True)
         workflow.connect([(fit, flat, [(field, "in1")]), (flat, outputnode, [("out", field)])])
+    return workflow
+
+
+def init_parcels_wf(
+    *,
+    options: ParcelOptions | None = None,
+    with_confounds: bool = True,
+    with_masks: bool = True,
+    seed: int = RunOptions.seed,
+    name: str = "parcels_wf",
+) -> Workflow:
+    """Build a workflow that extracts each run's parcel time series in its own job.
+
+    The ``inputnode`` has ``atlas_file`` and ``labels_file``, and lists with an item for each run:
+    ``in_files``, ``confounds_files`` and ``mask_files``. The ``outputnode`` has a list for each
+    output of `ParcelTimeSeries`.
+
+    Parameters
+    ----------
+    options : ParcelOptions, optional
+    with_confounds, with_masks : bool
+        Whether the runs have these files.
+    seed : int
+    name : str
+    """
+    per_run = ["in_file", *["confounds_file"] * with_confounds, *["mask_file"] * with_masks]
+    extract = make_node(ParcelTimeSeries, "extract", options, seed=seed, iterfield=per_run)
+    lists = {f"{field}s": field for field in per_run}
+    workflow = Workflow(name=name)
+    inputnode = add_inputnode(workflow, ["atlas_file", "labels_file", *lists], extract)
+    workflow.connect([(inputnode, extract, list(lists.items()))])
+    add_outputnode(workflow, extract)
     return workflow

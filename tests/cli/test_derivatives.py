@@ -47,15 +47,17 @@ def test_sessions_are_averaged_and_restless_people_left_out(scans, command):
     motion = pd.concat(pd.read_csv(path, sep="\t") for path in scans.confounds_files[-2:])
     joined = pd.read_csv(finished.folder / "participants.tsv", sep="\t", index_col=0)
     assert joined.mean_fd["sub-10"] == pytest.approx(motion.framewise_displacement.mean())
+    assert finished.results["scans"]["settings"]["contrasts"] == ["face - house"]
     assert "Gaussian kernel of 6 mm" in (finished.folder / "report.html").read_text()
 
     # The output is itself a folder of maps.
     again = command(
         *("regress", "--bids-derivatives", finished.folder, *FACES, "--behavior", "memory"),
-        *("--allow-missing-images", "--n-permutations", 0),
+        *("--max-mean-fd", 0.5, "--exclude", "1", "--n-permutations", 0),
         out="again",
     )
     assert_t_map_follows(again, maps, memory, mask)
+    assert again.results["left_out"]["sub-10"] == finished.results["left_out"]["sub-10"]
 
 
 def test_one_session_of_linked_files_with_its_own_table_rows(scans, command, tmp_path):

@@ -92,3 +92,11 @@ def test_mistakes(tmp_path, n_volumes, choice, message):
     (tmp_path / "c.tsv").write_text("csf\tdvars\nn/a\tn/a\n1\t2\n3\tn/a\n")
     with pytest.raises(InputError, match=message):
         read_nuisance(tmp_path / "c.tsv", n_volumes).regressors([choice])
+
+
+def test_headers_as_words(tmp_path):
+    text = "A Comp Cor 00;A-Comp-Cor-06;Non Steady State Outlier00\n0,5;7;1\n1,5;8;0\n"
+    (tmp_path / "c.csv").write_text(text)
+    nuisance = read_nuisance(tmp_path / "c.csv", 2)
+    assert nuisance.regressors(["acompcor"]).values.tolist() == [[0.5], [1.5]]
+    assert nuisance.non_steady().tolist() == [True, False]

@@ -39,7 +39,7 @@ def test_equals_least_squares_on_whitened_data(rng, noise_model):
         assert fit.df == expected.df_denom
 
 
-def test_holds_its_level_under_autocorrelated_noise(rng):
+def test_a_long_run_with_few_regressors_is_near_its_level(rng):
     noise, design = make_run(rng, 300, 2000)
     design[:, 0] = np.arange(300) // 10 % 2
     fit = fit_run(noise, design, [1, 0, 0, 0])
