@@ -48,12 +48,17 @@ class Draws:
     def blocks(self, progress: Progress = no_progress) -> Iterator[Array]:
         """Yield arrays of shape (at most `DRAWS_PER_BLOCK`, rows)."""
         for number, part in enumerate(slices(self.count, DRAWS_PER_BLOCK)):
-            yield self.make_block(number)[: part.stop - part.start]
+            yield self._block(number)
             progress(part.stop / self.count)
 
     def then(self, change: Callable[[Array], Array]) -> "Draws":
         """Return these draws with each block changed."""
-        return Draws(self.count, lambda block: change(self.make_block(block)[:DRAWS_PER_BLOCK]))
+        return Draws(self.count, lambda number: change(self._block(number)))
+
+    def _block(self, number: int) -> Array:
+        return self.make_block(number)[
+            : min(DRAWS_PER_BLOCK, self.count - number * DRAWS_PER_BLOCK)
+        ]
 
     def all(self) -> Array:
         """Return every resample at once."""

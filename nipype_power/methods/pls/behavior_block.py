@@ -8,7 +8,7 @@ import numpy as np
 
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
-from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
 from nipype_power.methods.parallel import slices
 from nipype_power.methods.pls.model import Block, Term, block_diagonal, shift
 from nipype_power.methods.resampling import Draws, permutations
@@ -96,12 +96,18 @@ class BehaviorBlock(Block):
 
     def relabelings(self, count: int, seed: int) -> Draws:
         """Move all of a person's scores together, within their group and site."""
-        layout = self.layout
+        layout, residuals = self.layout, []
+        for cell, weights in zip(self.cells, self.measures, strict=True):
+            # With only its own confounds removed, one score would differ between the conditions
+            # by more than it does in the data, and the null would be too small.
+            shared = Confounds(np.hstack(layout.covariates[:, cell.people]), cell.confounds.sites)
+            has_room = len(weights) - shared.rank > MIN_RESIDUAL_DF
+            residuals.append(shared.remove(weights) if has_room else weights)
 
         def designs(orders: Array) -> Array:
             moved = (
                 weights[orders[:, cell.people] - cell.people.start].transpose(0, 2, 1)
-                for cell, weights in zip(self.cells, self.measures, strict=True)
+                for cell, weights in zip(self.cells, residuals, strict=True)
             )
             return block_diagonal(list(moved))
 

@@ -91,8 +91,10 @@ class Hypothesis:
         brain = self.model.brain
         variance = np.zeros(brain.shape[1])
         for rows, basis, _ in self._segments:
-            share = np.sum(weights[rows] ** 2) / max(len(basis) - basis.shape[1], 1)
-            basis = basis.astype(brain.dtype)
+            # The LV's own part counts as noise, as it does in each relabeling.
+            own = orthonormal(weights[rows, None], scale=np.linalg.norm(weights, keepdims=True))
+            basis = orthonormal(basis - own @ (own.T @ basis), scale=np.ones(1)).astype(brain.dtype)
+            share = np.sum(weights[rows] ** 2) / (len(basis) - basis.shape[1])
             for features in slices(brain.shape[1], 1024):
                 left = basis @ (basis.T @ brain[rows, features])
                 left -= brain[rows, features]
