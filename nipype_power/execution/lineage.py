@@ -127,7 +127,7 @@ def _read_activity(node: Node, folder: Path, name: str, lineage: Lineage) -> Act
         outputs={key: value for key, value in outputs.items() if isdefined(value)},
     )
     recorded = runtime.get("input_digests", {}) | runtime.get("output_digests", {})
-    known = lineage.digests
+    known, given = lineage.digests, set(files_in(activity.inputs))
     # Some interfaces take the name of their output as an input.
     for role, value in [*activity.inputs.items(), *activity.outputs.items()]:
         for path in files_in(value):
@@ -137,12 +137,16 @@ def _read_activity(node: Node, folder: Path, name: str, lineage: Lineage) -> Act
             if path in recorded:
                 known.setdefault(path, recorded[path])
             lineage.digest(path)
-            wrote = is_new and _wrote(activity, folder, path, role in activity.outputs, lineage)
+            wrote = is_new and _wrote(
+                activity, folder, path, role in activity.outputs, given, lineage
+            )
             (activity.generated if wrote else activity.used)[path] = role
     return activity
 
 
-def _wrote(activity: Activity, folder: Path, path: str, is_output: bool, lineage: Lineage) -> bool:
+def _wrote(
+    activity: Activity, folder: Path, path: str, is_output: bool, given: set[str], lineage: Lineage
+) -> bool:
     """Tell a file that a node wrote from one that it was given or, like a grabber, only found."""
     if Path(path).is_relative_to(folder):
         return True
@@ -150,8 +154,8 @@ def _wrote(activity: Activity, folder: Path, path: str, is_output: bool, lineage
         return False
     if Path(path).stat().st_mtime >= activity.started.timestamp() - _CLOCK_TICK:
         return True
-    # A sink's copy can keep the time of its original.
-    return any(
+    # A sink's copy can keep the time of its original. An input that is handed on is no copy.
+    return path not in given and any(
         lineage.digests[other] == lineage.digests[path] and role in activity.inputs
         for other, role in activity.used.items()
     )

@@ -51,11 +51,11 @@ class SimulatedFmriprep:
 def simulate_fmriprep(
     folder: str | Path,
     *,
-    n_participants: int = 40,
+    n_participants: int = 30,
     sessions: Sequence[str] = (),
     n_runs: int = 1,
     n_volumes: int = 80,
-    voxel_mm: float = 12.0,
+    voxel_mm: float = 14.0,
     seed: int = 0,
 ) -> SimulatedFmriprep:
     """Write preprocessed runs of the task ``faces``, an atlas, and ``sourcedata/raw``.

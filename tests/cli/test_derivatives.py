@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from nipype_power.execution import verify_results
 from nipype_power.simulate import simulate_fmriprep
 from tests.checks import assert_plain_error
 
@@ -49,6 +50,11 @@ def test_sessions_are_averaged_and_restless_people_left_out(scans, command):
     assert joined.mean_fd["sub-10"] == pytest.approx(motion.framewise_displacement.mean())
     assert finished.results["scans"]["settings"]["contrasts"] == ["face - house"]
     assert "Gaussian kernel of 6 mm" in (finished.folder / "report.html").read_text()
+
+    # Every run has the same mask and sidecar, and each must still count as an input.
+    checked = {name for name, _ in verify_results(finished.folder, [scans.folder]).inputs}
+    for files in (scans.bold_files, scans.events_files, scans.mask_files, scans.confounds_files):
+        assert {str(path.relative_to(scans.folder)) for path in files[2:18]} <= checked
 
     # The output is itself a folder of maps.
     again = command(
