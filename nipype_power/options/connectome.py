@@ -22,7 +22,20 @@ Scheme = Literal["kfold", "stratified", "leave-one-out", "site"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class FrameOptions(Options):
+class SeriesOptions(Options):
+    """How time series are read."""
+
+    frames_in: Annotated[
+        Literal["rows", "columns"] | None,
+        "where a table has its frames; by default in rows, and a transposed one is refused",
+    ] = None
+    max_displacement_mm: Annotated[
+        float | None, "also censor frames with a framewise displacement above this", POSITIVE
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrameOptions(SeriesOptions):
     """Options of `FrameConnectivity`."""
 
     state: Annotated[State, "the frames that connectivity is computed from; static is all"] = (
@@ -45,13 +58,6 @@ class FrameOptions(Options):
         Literal["average", "separate"],
         "several scans a person: average their connectivity, or predict from each and average r",
     ] = "average"
-    frames_in: Annotated[
-        Literal["rows", "columns"] | None,
-        "where a table has its frames; by default in rows, and a transposed one is refused",
-    ] = None
-    max_displacement_mm: Annotated[
-        float | None, "also censor frames with a framewise displacement above this", POSITIVE
-    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +86,9 @@ class ModelOptions(Options):
 class ValidationOptions(ModelOptions, PermutationOptions):
     """How a model is cross-validated and tested."""
 
-    n_permutations: Annotated[  # type: ignore[assignment]
+    n_permutations: Annotated[
         int | None, "permutations; 0 skips the test; by default 1000, or 100 for CMEP", Range(0)
-    ] = None
+    ] = None  # type: ignore[assignment]
     cv: Annotated[
         Scheme, "folds: random, balanced on the score, one a person or family, or whole sites"
     ] = "kfold"
@@ -126,3 +132,8 @@ class PredictionOptions(FrameOptions, ValidationOptions):
     training_share: Annotated[
         float, "share of each training set that the small-training check keeps", PROPORTION
     ] = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplicationOptions(SeriesOptions, PermutationOptions):
+    """Options of `ApplyConnectomeModel`."""

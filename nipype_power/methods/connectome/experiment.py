@@ -14,13 +14,11 @@ from nipype_power.methods.connectome.plan import MIN_TRAINING_ROWS, Plan
 from nipype_power.methods.connectome.prediction import PredictionResult
 from nipype_power.methods.connectome.scans import COMPARED_STATES, Scans, doublings, fill_undefined
 from nipype_power.methods.connectome.transfer import TransferTrial
-from nipype_power.methods.connectome.trials import Measurements, Outcome, Trial, gather
+from nipype_power.methods.connectome.trials import Measurements, Outcome, Rows, Trial, gather
 from nipype_power.methods.connectome.validation import Validation
 from nipype_power.methods.folds import splits_families
 from nipype_power.methods.resampling import bootstraps
 from nipype_power.options.connectome import PredictionOptions, State
-
-Rows = list[dict[str, Any]]
 
 _CPMS = [{"model": "cpm", "edge_signs": signs} for signs in ("combined", "positive", "negative")]
 _CMEPS = [{"model": "cmep", "variant": variant} for variant in ("nested", "published")]

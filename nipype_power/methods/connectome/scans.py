@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,13 @@ class Scans:
     def _rows(self, frames: Frames, index: int, state: State, count: int, draw: int = 0) -> Array:
         return frames.select(state, count, generator(self.seed, "frames", index, draw))
 
+    def counts(self, state: State, count: int) -> Array:
+        """Return how many frames each scan has in a state."""
+        if state == "static":
+            return self.lengths
+        scans = enumerate(self.frames)
+        return np.array([len(self._rows(frames, index, state, count)) for index, frames in scans])
+
     def edges(self, state: State, count: int, draw: int = 0) -> Array:
         """Return everyone's connectivity from ``count`` frames of a state; see `combine_scans`."""
         correlations = (
@@ -62,13 +70,14 @@ class Scans:
 
     def describe(
         self, conditions: Sequence[tuple[State, int]], *, most: int | None = None
-    ) -> Iterator[dict[str, object]]:
+    ) -> Iterator[dict[str, Any]]:
         """Yield `Frames.describe` of each scan, or of ``most`` scans, in each (state, count)."""
         step = 1 if most is None else -(-len(self.frames) // most)
         for index in range(0, len(self.frames), step):
             frames = self.frames[index]
             for state, count in conditions:
-                described = frames.describe(self._rows(frames, index, state, count))
+                rows = self._rows(frames, index, state, count)
+                described = {**frames.describe(rows), "frames": frames.times[rows]}
                 yield {"scan": index, "state": state, "budget": count, **described}
 
 

@@ -19,6 +19,8 @@ from nipype_power.methods.connectome.validation import (
 )
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
 
+Rows = list[dict[str, Any]]
+
 _COST_OF_BATCH = 10  # in cross-validations of one score, roughly
 
 

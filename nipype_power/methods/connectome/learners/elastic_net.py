@@ -15,9 +15,8 @@ GRID = np.array([(alpha, ratio) for ratio in L1_RATIOS for alpha in ALPHAS])
 
 _PENALTIES = GRID[:, :1] * np.column_stack([GRID[:, 1], 1 - GRID[:, 1]])
 # Back and forth through the ratios as alpha falls, so that each solution is near the last.
-_PATH = np.arange(len(GRID)).reshape(len(L1_RATIOS), -1).T.copy()
-_PATH[::2] = _PATH[::2, ::-1]
-_PATH = _PATH.ravel()
+_BY_ALPHA = np.arange(len(GRID)).reshape(len(L1_RATIOS), -1).T
+_PATH = np.concatenate([row if step % 2 else row[::-1] for step, row in enumerate(_BY_ALPHA)])
 _ROUNDS = (1e-4, 1e-6, 1e-8, 1e-10, 1e-13)
 _EXACT = 1e-22
 _SAFETY = 2

@@ -1,0 +1,1 @@
+"""Parcel time series, connectivity matrices, network tables and exported models."""

@@ -1,0 +1,181 @@
+"""Parcel time series: checked, aligned by name, censored, and kept on disk until needed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nipype_power.errors import InputError
+from nipype_power.io.connectome.companions import read_outliers
+from nipype_power.io.connectome.grids import Grid, are_words, parcel_order, read_grid
+from nipype_power.io.nuisance import read_nuisance
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.connectome.frames import Frames
+from nipype_power.methods.connectome.orientation import CLEAR_LEAD, lead_of_columns
+from nipype_power.methods.parallel import Progress, map_blocks
+from nipype_power.options.connectome import MIN_FRAMES, Amplitude, FrameOptions
+
+_INSPECTED_FILES = 8
+
+
+class ScanFiles(NamedTuple):
+    """A time series, with its motion and outliers tables if it has them."""
+
+    path: str
+    motion_file: str | None
+    outliers_file: str | None
+
+
+@dataclass(frozen=True)
+class StoredSeries(Sequence[Frames]):
+    """All scans of a study in one work file, so that only one at a time takes memory.
+
+    Attributes
+    ----------
+    path : Path
+    parcels : tuple of str
+    times, displacements : list
+        Of each scan; see `Frames`.
+    n_censored : int
+    silent : (scans, parcels) array of bool
+        Which parcels are constant or n/a.
+    kept : (parcels,) array of bool
+        Those that a scan is returned with.
+    over : {"full", "upper"}
+    """
+
+    path: Path
+    parcels: tuple[str, ...]
+    times: list[Array]
+    displacements: list[Array | None]
+    n_censored: int
+    silent: Array
+    kept: Array
+    over: Amplitude
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, index: Any) -> Any:
+        times, width = self.times[index], len(self.parcels)
+        start = sum(map(len, self.times[:index])) * width * np.dtype(np.float32).itemsize
+        series = np.fromfile(self.path, np.float32, len(times) * width, offset=start)
+        series = series.reshape(-1, width).compress(self.kept, axis=1)
+        return Frames(series, times, self.displacements[index], self.over)
+
+
+def store_series(
+    scans: Sequence[ScanFiles],
+    work_file: Path,
+    options: FrameOptions,
+    *,
+    num_threads: int,
+    progress: Progress,
+) -> StoredSeries:
+    """Read each scan once, and write what survives censoring to the ``work_file``."""
+
+    def oriented(path: str) -> Grid:
+        grid = read_grid(path)
+        return grid.transposed() if options.frames_in == "columns" else grid
+
+    inspected = [oriented(scan.path) for scan in scans[:_INSPECTED_FILES]]
+    if options.frames_in is None:
+        _refuse_transposed(inspected)
+    # The file that is blamed for other parcels should be the odd one.
+    kinds = [sorted(grid.parcels) for grid in inspected]
+    usual = inspected[kinds.index(max(kinds, key=kinds.count))]
+
+    def read(index: int) -> tuple[Frames, int]:
+        grid = inspected[index] if index < len(inspected) else oriented(scans[index].path)
+        if len(grid.values) == len(usual.parcels) != len(grid.parcels):
+            raise InputError(f"{grid.path} is transposed, unlike {usual.path}. Turn it around.")
+        order = parcel_order(grid.parcels, usual.parcels, grid.path, usual.path)
+        aligned = replace(grid, values=grid.values[:, order], column_names=usual.parcels)
+        return _censor(aligned, scans[index], options)
+
+    times, displacements, silent, n_censored = [], [], [], 0
+    with work_file.open("wb") as stream:
+        for frames, lost in map_blocks(read, range(len(scans)), num_threads=num_threads):
+            stream.write(frames.series.tobytes())
+            times.append(frames.times)
+            displacements.append(frames.displacement)
+            silent.append(np.isnan(frames.series[0]))
+            n_censored += lost
+            progress(len(times) / len(scans))
+    everything = np.ones(len(usual.parcels), dtype=bool)
+    return StoredSeries(
+        work_file,
+        usual.parcels,
+        times,
+        displacements,
+        n_censored,
+        np.array(silent),
+        everything,
+        options.amplitude,
+    )
+
+
+def _refuse_transposed(grids: Sequence[Grid]) -> None:
+    first = grids[0]
+    n_rows, n_columns = first.values.shape
+    lead = lead_of_columns([grid.values for grid in grids])
+    heights, widths = (len({grid.values.shape[axis] for grid in grids}) for axis in (0, 1))
+    named = are_words(first.column_names)
+    if (
+        (are_words(first.row_names) and not named)
+        or (heights == 1 and widths > 2)
+        or lead < -CLEAR_LEAD
+        or (n_columns > n_rows and heights == 1 and not named and lead < CLEAR_LEAD)
+    ):
+        raise InputError(
+            f"{first.path} ({n_rows} rows, {n_columns} columns) looks transposed: frames belong in "
+            "rows. If they are in columns, pass --frames-in columns; if not, --frames-in rows."
+        )
+
+
+def _censor(grid: Grid, scan: ScanFiles, options: FrameOptions) -> tuple[Frames, int]:
+    """Return the frames that are left, with NaN for a silent parcel, and how many were lost."""
+    series = grid.values
+    flagged = np.zeros(len(series), dtype=bool)
+    if scan.outliers_file:
+        flagged = read_outliers(scan.outliers_file)
+        if len(series) not in (len(flagged), (~flagged).sum()):
+            raise InputError(
+                f"{scan.path} has {len(series)} frames, but {scan.outliers_file} keeps "
+                f"{(~flagged).sum()} of {len(flagged)}. Check that they belong together."
+            )
+    times = np.arange(len(series)) if len(series) == len(flagged) else np.flatnonzero(~flagged)
+    displacement = None
+    if scan.motion_file:
+        displacement = read_nuisance(scan.motion_file, len(flagged)).framewise_displacement()
+    if options.max_displacement_mm:
+        if displacement is None:
+            raise InputError(
+                f"--max-displacement-mm needs the framewise displacement of {scan.path}. "
+                "Give it with --motion-files."
+            )
+        flagged |= displacement > options.max_displacement_mm
+    kept = ~flagged[times] & ~np.isnan(series).all(axis=1)
+    series, times = series[kept], times[kept]
+    _check_frames(series, times, grid)
+    # Without its level a signal loses nothing in single precision.
+    centered = np.where(np.ptp(series, axis=0) > 0, series - series.mean(axis=0), np.nan)
+    moved = None if displacement is None else displacement[times]
+    return Frames(centered.astype(np.float32), times, moved), len(flagged) - len(times)
+
+
+def _check_frames(series: Array, times: Array, grid: Grid) -> None:
+    if len(series) < MIN_FRAMES or (np.ptp(series, axis=0) > 0).sum() < 2:
+        raise InputError(
+            f"{grid.path} has too little signal: {len(series)} frames after censoring, or fewer "
+            "than 2 parcels that vary. Check the file, or --exclude its participant."
+        )
+    gaps = np.isnan(series) & ~np.isnan(series).all(axis=0)
+    if gaps.any():
+        frame, parcel = np.argwhere(gaps)[0]
+        raise InputError(
+            f"{grid.path} has no value for parcel '{grid.parcels[parcel]}' in frame "
+            f"{times[frame] + 1}. Write n/a for a whole frame or a whole parcel."
+        )

@@ -1,0 +1,176 @@
+"""The figures of a connectome prediction."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.connectome.edges import to_matrix
+from nipype_power.methods.connectome.prediction import PredictionResult
+from nipype_power.methods.connectome.trials import Rows
+from nipype_power.reports.content import Figure
+from nipype_power.reports.plotting import COLORS, GRAY, Axes, curve, drawing, scatter, shorten
+from nipype_power.reports.wording import decimal
+
+_R = "r of predicted and observed"
+_MOST_LABELS = 30
+
+
+def _column(rows: Rows, key: str) -> Array:
+    return np.array([row[key] for row in rows], dtype=float)
+
+
+def _band(axes: Axes, rows: Rows, x: str, y: str, *, series: int, label: str) -> None:
+    values, sd = _column(rows, y), np.nan_to_num(_column(rows, f"{y}_sd"))
+    curve(axes, _column(rows, x), values, values - sd, values + sd, series=series, label=label)
+
+
+def _doubling_axis(axes: Axes, ticks: Sequence[int], **labels: str) -> None:
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.set(**labels)
+
+
+def _by_state(axes: Axes, rows: Rows, x: str, y: str, **labels: str) -> None:
+    for series, state in enumerate(dict.fromkeys(row["state"] for row in rows)):
+        own = [row for row in rows if row["state"] == state]
+        _band(axes, own, x, y, series=series, label=state)
+    _doubling_axis(axes, sorted({row[x] for row in rows}), xlabel="Frames asked for", **labels)
+
+
+def _similarity(axes: Axes, rows: Rows) -> None:
+    _by_state(
+        axes,
+        rows,
+        "budget",
+        "similarity",
+        ylabel="r with static connectivity",
+        title="Reconstruction",
+    )
+
+
+def held_out_scatter(axes: Axes, observed: Array, predicted: Array, name: str) -> None:
+    """Draw predicted against observed scores, with the line of perfect prediction."""
+    scatter(
+        axes,
+        observed,
+        predicted,
+        xlabel=f"Observed {shorten(name)}",
+        ylabel=f"Predicted {shorten(name)}",
+        title="Each participant",
+    )
+    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    axes.axline((observed.mean(),) * 2, slope=1, color=GRAY, linestyle="--", label="Perfect")
+    axes.set(**limits)
+    axes.legend()
+
+
+def accuracy_figure(result: PredictionResult, name: str, caption: str) -> Figure:
+    """Draw the held-out predictions, and their r among those of shuffled scores."""
+    with drawing(1, 2 if len(result.null) else 1, height=3.4) as drawn:
+        held_out_scatter(drawn.axes[0, 0], result.observed, result.predictions, name)
+        if len(result.null):
+            axes = drawn.axes[0, 1]
+            axes.hist(result.null[:, 0], bins=25, color=GRAY, label="Shuffled scores")
+            axes.axvline(result.r, color=COLORS[1], linewidth=2, label="True score")
+            axes.set(xlabel=_R, ylabel="Permutations", title="Against chance")
+            axes.legend()
+        return drawn.finish("prediction", caption)
+
+
+def reconstruction_figure(similarities: Rows, caption: str) -> Figure:
+    """Draw each state's similarity to static connectivity against its number of frames."""
+    with drawing() as drawn:
+        _similarity(drawn.axes[0, 0], similarities)
+        drawn.axes[0, 0].legend()
+        return drawn.finish("reconstruction", caption)
+
+
+def frames_figure(predictions: Rows, similarities: Rows, static_r: float, caption: str) -> Figure:
+    """Draw prediction and reconstruction against the number of frames."""
+    with drawing(1, 2, height=3.4) as drawn:
+        left, right = drawn.axes[0]
+        _by_state(left, predictions, "n_frames", "r", ylabel=_R, title="Prediction")
+        left.axhline(static_r, color="black", linestyle="--", linewidth=1, label="All frames")
+        _similarity(right, similarities)
+        drawn.figure.legend(*left.get_legend_handles_labels(), loc="outside right upper")
+        return drawn.finish("frames", caption)
+
+
+def learning_figure(rows: Rows, name: str, caption: str) -> Figure:
+    """Draw r and the error against the size of the training set."""
+    with drawing(1, 2) as drawn:
+        panels = [("r", _R, "Correlation"), ("mae", f"MAE, in units of {shorten(name)}", "Error")]
+        for axes, (key, label, title) in zip(drawn.axes[0], panels, strict=True):
+            _band(axes, rows, "n", key, series=0, label="Mean ± SD over draws")
+            sizes = [row["n"] for row in rows]
+            _doubling_axis(
+                axes, sizes, xlabel="Participants in training", ylabel=label, title=title
+            )
+            axes.legend()
+        return drawn.finish("learning", caption)
+
+
+def _heatmap(axes: Axes, matrix: Array, names: Sequence[str], label: str, title: str) -> None:
+    limit = np.nanmax(np.abs(matrix)) or 1
+    image = axes.imshow(matrix, cmap="RdBu_r", vmin=-limit, vmax=limit, interpolation="nearest")
+    ticks = range(0, len(names), -(-len(names) // _MOST_LABELS))
+    labels = [shorten(names[tick], 18) for tick in ticks]
+    axes.set_xticks(ticks, labels, rotation=90, fontsize=7)
+    axes.set_yticks(ticks, labels, fontsize=7)
+    axes.set_title(title)
+    axes.figure.colorbar(image, ax=axes, label=label, shrink=0.8)
+
+
+def edges_figure(
+    result: PredictionResult, parcels: Sequence[str], name: str, caption: str
+) -> Figure:
+    """Draw the edges' weights and, for CPM, how often they were selected."""
+    frequency = result.selection_frequency
+    with drawing(1, 1 if frequency is None else 2, height=4.4) as drawn:
+        label = f"{shorten(name)} per unit of an edge"
+        _heatmap(drawn.axes[0, 0], to_matrix(result.weights), parcels, label, "Weights")
+        drawn.axes[0, 0].set_anchor("C")
+        if frequency is not None:
+            signed, label = (
+                to_matrix(frequency[0] - frequency[1]),
+                "Share of training sets, with sign",
+            )
+            _heatmap(drawn.axes[0, 1], signed, parcels, label, "Selection")
+        return drawn.finish("edges", caption)
+
+
+def networks_figure(
+    selection: Rows, lesions: Rows, name: str, alpha: float, caption: str
+) -> Figure:
+    """Draw the r of each pair of networks, and the cost of each lesion."""
+    names = list(
+        dict.fromkeys(row[key] for row in selection for key in ("network", "other_network"))
+    )
+    matrix = np.full((len(names), len(names)), np.nan)
+    with drawing(1, 2, height=3.8) as drawn:
+        left, right = drawn.axes[0]
+        for row in selection:
+            first, second = sorted(names.index(row[key]) for key in ("network", "other_network"))
+            matrix[second, first] = row["r"]
+            text = decimal(row["r"]) + "*" * (row["p_fwe"] <= alpha)
+            box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+            left.text(
+                first,
+                second,
+                text,
+                ha="center",
+                va="center",
+                fontsize=min(9, 55 / len(names)),
+                bbox=box,
+            )
+        _heatmap(left, matrix, names, _R, "From these edges alone")
+        bars = right.barh(range(len(lesions)), _column(lesions, "mae_change"), color=COLORS[0])
+        right.bar_label(
+            bars, ["*" * (row["mae_change_p_fwe"] <= alpha) for row in lesions], padding=2
+        )
+        right.set_yticks(range(len(lesions)), [shorten(row["network"], 18) for row in lesions])
+        right.invert_yaxis()
+        right.set(xlabel=f"Rise in MAE, in units of {shorten(name)}", title="Without this network")
+        return drawn.finish("networks", caption)

@@ -1,0 +1,104 @@
+"""The methods paragraph of a connectome prediction."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from nipype_power.io.connectome.sample import Connectomes
+from nipype_power.methods.connectome.prediction import PredictionResult
+from nipype_power.methods.connectome.trials import Rows
+from nipype_power.options.connectome import PredictionOptions
+from nipype_power.reports.connectivity import describe_connectivity, describe_states
+from nipype_power.reports.references import SOFTWARE
+from nipype_power.reports.study import describe_exchangeability
+from nipype_power.reports.wording import count, listing, sentences
+
+
+def removed_columns(sample: Connectomes, options: PredictionOptions) -> list[str]:
+    """Return the columns that the training sets fitted as confounds."""
+    return sample.design.names("confounds") + sample.design.names("site") * (options.cv != "site")
+
+
+def describe_folds(
+    sample: Connectomes, options: PredictionOptions, result: PredictionResult
+) -> str:
+    """Name the kind of cross-validation."""
+    folds = f"{len(np.unique(result.folds[0]))}-fold cross-validation"
+    left_out = "family" if sample.design.names("family") else "participant"
+    return {
+        "kfold": folds,
+        "stratified": f"{folds} stratified on the score",
+        "leave-one-out": f"leave-one-{left_out}-out cross-validation",
+        "site": f"{folds} with whole sites held out",
+    }[options.cv] + f", repeated {options.n_repeats} times" * (options.n_repeats > 1)
+
+
+def prediction_methods(
+    sample: Connectomes,
+    options: PredictionOptions,
+    result: PredictionResult,
+    tables: Mapping[str, Rows],
+) -> str:
+    """Write the paragraph from the settings that were used."""
+    shuffled = "residuals (Freedman & Lane, 1983)" if sample.design.names("confounds") else "score"
+    test = (
+        f"The whole procedure was run again on {count(len(result.null), 'permutation')} of the "
+        f"{shuffled}, for a one-sided p."
+    )
+    further = {
+        "states": describe_states(sample),
+        "learning_curve": "For the learning curve, each training set was cut at random, "
+        f"{count(options.n_draws, 'time')} for each size.",
+        "selection": "The model was fitted again to the edges within each network, between each "
+        "pair, and without each network"
+        + ", with p corrected by the permutations' maximum (Nichols & Holmes, 2002)"
+        * bool(len(result.null))
+        + ".",
+        "robustness": f"Each robustness check was repeated {options.n_robustness_draws} times.",
+    }
+    return sentences(
+        describe_connectivity(sample),
+        f"We predicted {sample.design.names('behavior')[0]} by {_model(options)}",
+        "Accuracy was computed on the pooled predictions of "
+        f"{describe_folds(sample, options, result)}.",
+        _confounds(sample, options),
+        sentences(test, describe_exchangeability(sample)) if len(result.null) else "",
+        *(text for analysis, text in further.items() if analysis in tables),
+        SOFTWARE,
+    )
+
+
+def _model(options: PredictionOptions) -> str:
+    if options.model == "ridge":
+        return (
+            "ridge regression on the standardized edges, tuned by leave-one-out in each "
+            "training set."
+        )
+    if options.model == "cpm":
+        signs = {"combined": "positive and of the negative"}.get(
+            options.edge_signs, options.edge_signs
+        )
+        return (
+            "connectome-based predictive modeling (Shen et al., 2017): a regression on the sum of "
+            f"the {signs} edges whose {options.correlation.capitalize()} correlation with the "
+            f"score had p < {options.p_threshold:g} in the training set."
+        )
+    change = (
+        " Unlike in the original, the score was standardized and the eigenvectors were refitted "
+        "in each inner fold."
+    )
+    return (
+        "covariance maximizing eigenvector-based prediction (CMEP; Wehrheim et al., 2023), with "
+        f"the elastic net tuned in 5 inner folds.{change * (options.variant == 'nested')}"
+    )
+
+
+def _confounds(sample: Connectomes, options: PredictionOptions) -> str:
+    if not (names := listing(removed_columns(sample, options))):
+        return ""
+    where = {
+        "both": "from the edges and the score",
+        "selection": "in the selection of edges only",
+        "regression": "from the summed edges and the score",
+    }[options.confounds_in if options.model == "cpm" else "both"]
+    return f"We removed {names} {where}, with slopes from the training set."
