@@ -1,25 +1,29 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet $(PIP_FLAGS)
 
 export NIPYPE_NO_ET := 1
 
-.PHONY: demo test test-slow lint benchmark
+.PHONY: demo test test-slow lint docs benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/nipype-power demo -o demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto -m "not slow"
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(TESTS)
 
 test-slow: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n auto --dist worksteal -m slow $(TESTS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.installed-docs
+	$(BIN)/sphinx-build -W --quiet docs site
 
 benchmark: $(VENV)/.installed-benchmark
 	$(BIN)/python -m benchmarks
@@ -28,9 +32,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: setup.cfg | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(PIP_INSTALL) --editable .
 	touch $@
 
 $(VENV)/.installed-%: setup.cfg | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(PIP_INSTALL) --editable ".[$*]"
 	touch $@
