@@ -32,6 +32,14 @@ def study(tmp_path_factory):
 
 
 @pytest.fixture
+def slurm():
+    """The throw-away cluster. These tests never submit to a real one."""
+    settings = Path(os.environ.get("SLURM_CONF", ""))
+    if not settings.is_file() or "ClusterName=local\n" not in settings.read_text():
+        pytest.skip("needs SLURM: run `.ci/local-slurm start DIR`, then `. DIR/env`")
+
+
+@pytest.fixture
 def study_inputs(study):
     return {
         "in_files": study.images,

@@ -45,7 +45,9 @@ def test_page(page, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: str(script.relative_to(ROOT)))
-def test_script(script, tmp_path):
+def test_script(script, tmp_path, request):
+    if script.name == "slurm.py":
+        request.getfixturevalue("slurm")
     assert run([sys.executable, script], tmp_path)
 
 

@@ -30,14 +30,18 @@ class StepNode(Node):
     @property
     def mem_gb_runtime(self) -> float:
         """The same, for a scheduler that knows that the nodes before this one have finished."""
-        with suppress(Exception):
-            self._get_inputs()
+        self._fetch_inputs()
         return self.mem_gb
 
     def is_cached(self, rm_outdated: bool = False) -> tuple[bool, bool]:
         """Tell whether the node has run before, and whether that result can be used."""
+        self._fetch_inputs()  # for Nipype 1.10, which never asks for mem_gb_runtime
         cached, updated = super().is_cached(rm_outdated)
         return cached, updated and self._is_intact()
+
+    def _fetch_inputs(self) -> None:
+        with suppress(Exception):  # running the node will report it
+            self._get_inputs()
 
     def _estimate_gb(self) -> float:
         self.interface._check_mandatory_inputs()

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import pytest
 
 
@@ -8,14 +5,6 @@ import pytest
 def _in_tmp_path(tmp_path, monkeypatch):
     """Nipype writes its crash files and its own provenance to the current folder."""
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def slurm():
-    """The throw-away cluster. These tests never submit to a real one."""
-    settings = Path(os.environ.get("SLURM_CONF", ""))
-    if not settings.is_file() or "ClusterName=local\n" not in settings.read_text():
-        pytest.skip("needs SLURM: run `.ci/local-slurm start DIR`, then `. DIR/env`")
 
 
 @pytest.fixture

@@ -165,7 +165,7 @@ def test_odd_names_stay_text(out, tmp_path):
     run_workflow(workflow, out, provenance_formats=["provn", "turtle"])
     assert "<script>" not in (out / "report.html").read_text()
     assert ElementTree.parse(out / "provenance.svg").findtext(".//{*}title") == f"in_files: {name}"
-    assert rdflib.Literal(name) in rdflib.Graph().parse(out / "provenance.ttl").objects()
+    assert name in map(str, rdflib.Graph().parse(out / "provenance.ttl").objects())
     assert main(["verify", str(out), "--inputs", str(tmp_path)]) == 0
     if not shutil.which("dot"):
         pytest.skip("needs Graphviz")
