@@ -112,8 +112,10 @@ class FirstLevelContrast(Step):
     task = "First level"
 
     def working_gb(self) -> float:
-        """Count one run at a time, half as large again for the fit's intermediate results."""
-        return NILEARN_GB + 1.5 * max(data_gb([path]) for path in self.inputs.in_files)
+        """Count the longest run within the masks, and as much again for the fit."""
+        runs, masks = self.inputs.in_files, self.inputs.given("mask_files")
+        share = shared_space(runs, masks).mask.mean() if masks else 1
+        return NILEARN_GB + 2 * share * max(data_gb([path]) for path in runs)
 
     def _work(self, folder: OutputFolder) -> None:
         options, runs = self.inputs.options(FirstLevelOptions), self.inputs.by_run()
@@ -246,9 +248,9 @@ class GroupRuns(Step):
                 mistakes[owner] = error
             self.show_progress(number / len(grouped))
         if mistakes:
-            (first, mistake), *others = mistakes.items()
-            rest = f" The runs of {name_some(dict(others), 20)} fail too." if others else ""
-            raise InputError(f"{first}: {mistake}{rest if len(mistakes) < len(grouped) else ''}")
+            first, mistake = next(iter(mistakes.items()))
+            only = f" Or leave out those whose runs fail: {name_some(mistakes, 20)}."
+            raise InputError(f"{first}: {mistake}{only * (len(mistakes) < len(grouped))}")
 
         labels = contrast_labels(self.inputs.contrasts)
         self._results.update(

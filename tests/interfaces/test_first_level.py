@@ -99,6 +99,30 @@ def test_equals_nilearn_with_slice_timing_and_dropped_volumes(runs, fit, ours, t
     assert_same_maps(fit(**{"smoothing_fwhm": 0} | ours), model, "face - house")
 
 
+def test_equals_nilearn_with_a_real_confounds_table(real_data, tmp_path):
+    (path,) = real_data.glob("bids_tables/confounds/sub-03_*.tsv.gz")
+    run = simulate_fmriprep(tmp_path, n_participants=1, n_volumes=325, voxel_mm=20)
+    bold, events = (
+        shutil.copy(files[0], tmp_path / name)
+        for files, name in [(run.bold_files, "bold.nii.gz"), (run.events_files, "events.tsv")]
+    )
+    node = FirstLevelContrast(
+        in_files=bold,
+        events_files=events,
+        confounds_files=path,
+        mask_files=run.mask_files,
+        contrasts="face - house",
+        nuisance=["motion24", "acompcor", "outliers"],
+    )
+    chosen = r"^(trans_|rot_|a_comp_cor_0[0-5]$|cosine|motion_outlier)"
+    confounds = pd.read_csv(path, sep="\t").filter(regex=chosen).bfill()
+    # fMRIPrep's cosines are among our drifts, and nilearn cannot take a regressor twice.
+    confounds = confounds.drop(columns=confounds.filter(like="cosine"))
+    model = FirstLevelModel(t_r=2, mask_img=run.mask_files[0], smoothing_fwhm=6)
+    model.fit(bold, events, confounds)
+    assert_same_maps(node.run(cwd=tmp_path).outputs, model, "face - house")
+
+
 def test_recovers_the_true_effect_without_a_mask(scans, runs, fit):
     outputs = fit(mask_files=[], smoothing_fwhm=0, hrf_model="spm")
     effect = load(outputs.effect_maps[0])
