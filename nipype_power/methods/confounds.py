@@ -76,10 +76,12 @@ class Confounds:
 
         A site without training rows gets the overall training mean.
         """
+        centered = values - values[training].mean(axis=0)
+        if not self.columns.size and self._site_basis.shape[1] == 1:
+            return centered
         design = np.hstack([self._site_basis, self.columns])
         design -= design[training].mean(axis=0)
         design = divide(design, np.abs(design).max(axis=0)).astype(values.dtype)
-        centered = values - values[training].mean(axis=0)
         solver = np.linalg.pinv(design[training], rcond=np.sqrt(np.finfo(values.dtype).eps) / 10)
         return centered - design @ (solver @ centered[training])
 

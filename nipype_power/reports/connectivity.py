@@ -88,12 +88,13 @@ def states_table(rows: Rows) -> Table:
         for key, column in _STATE_COLUMNS.items()
         if any(math.isfinite(row.get(key, math.nan)) for row in rows)
     }
+    meanings = "; ".join(f"{row['state']}: {STATE_MEANINGS[row['state']]}" for row in rows)
     return Table(
-        "Each state, averaged over scans. Motion is the mean framewise displacement of its frames, "
-        "and spacing their mean distance.",
-        ["State", "Meaning", *(heading for heading, _ in shown.values())],
+        f"Each state, averaged over scans ({meanings}). Motion is the mean framewise displacement "
+        "of its frames, and spacing their mean distance.",
+        ["State", *(heading for heading, _ in shown.values())],
         [
-            [row["state"], STATE_MEANINGS[row["state"]]]
+            [row["state"]]
             + [
                 show(row[key]) if math.isfinite(row.get(key, math.nan)) else ""
                 for key, (_, show) in shown.items()

@@ -75,6 +75,7 @@ def accuracy_figure(result: PredictionResult, name: str, caption: str) -> Figure
             axes.hist(result.null[:, 0], bins=25, color=GRAY, label="Shuffled scores")
             axes.axvline(result.r, color=COLORS[1], linewidth=2, label="True score")
             axes.set(xlabel=_R, ylabel="Permutations", title="Against chance")
+            axes.margins(y=0.25)
             axes.legend()
         return drawn.finish("prediction", caption)
 

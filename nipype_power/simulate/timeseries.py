@@ -56,7 +56,7 @@ def simulate_timeseries(
     *,
     n_participants: int = 80,
     n_parcels: int = 16,
-    n_frames: int = 200,
+    n_frames: int = 150,
     effect: float = 0.25,
     seed: int = 0,
 ) -> SimulatedTimeSeries:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,14 +57,19 @@ class StoredSeries(Sequence[Frames]):
     kept: Array
     over: Amplitude
 
+    @cached_property
+    def _first_frames(self) -> list[int]:
+        return [0, *accumulate(map(len, self.times))][:-1]
+
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, index: Any) -> Any:
         times, width = self.times[index], len(self.parcels)
-        start = sum(map(len, self.times[:index])) * width * np.dtype(np.float32).itemsize
+        start = self._first_frames[index] * width * np.dtype(np.float32).itemsize
         series = np.fromfile(self.path, np.float32, len(times) * width, offset=start)
-        series = series.reshape(-1, width).compress(self.kept, axis=1)
+        series = series.reshape(-1, width)
+        series = series if self.kept.all() else series[:, self.kept]
         return Frames(series, times, self.displacements[index], self.over)
 
 
