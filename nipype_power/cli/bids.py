@@ -25,6 +25,7 @@ _OTHER_SELECTING = (
     "average_sessions",
     "max_mean_fd",
     "contrast",
+    "atlas_file",
 )
 
 

@@ -8,13 +8,15 @@ from nipype_power.cli.bids import (
     add_motion_argument,
     open_dataset,
     refuse_selection,
+    refuse_unused,
     selection_from,
 )
-from nipype_power.cli.flags import existing_file, options_from
+from nipype_power.cli.flags import add_options, existing_file, options_from
 from nipype_power.cli.running import execute
 from nipype_power.cli.study import add_participants_arguments
 from nipype_power.errors import InputError
 from nipype_power.options import ReadingOptions
+from nipype_power.options.first_level import ParcelOptions
 
 if TYPE_CHECKING:
     from nipype import Workflow
@@ -33,14 +35,25 @@ def add_scans_arguments(parser: argparse.ArgumentParser, *, behavior_required: b
     for owner, flag, text in files:
         owner.add_argument(flag, nargs="+", type=existing_file, metavar="FILE", help=text)
     add_participants_arguments(parser, group, behavior_required=behavior_required)
-    add_motion_argument(add_bids_arguments(parser, sources, holds="XCP-D", atlas=True))
-    parser.set_defaults(motion_format=None)
+    bids = add_bids_arguments(parser, sources, holds="XCP-D or fMRIPrep", atlas=True)
+    add_motion_argument(bids)
+    atlas = {
+        "--atlas-file": ("atlas_file", "for fMRIPrep's BOLD runs: a label image in their space"),
+        "--atlas-labels": ("labels_file", "table with the index and name of its parcels"),
+    }
+    for flag, (name, text) in atlas.items():
+        bids.add_argument(flag, dest=name, type=existing_file, metavar="FILE", help=text)
+    add_options(parser, ParcelOptions, "time series, with --atlas-file")
     return group
 
 
 def execute_on_connectomes(workflow: "Workflow", arguments: argparse.Namespace) -> None:
     """Run a workflow on the scans that the flags describe."""
     inputs = vars(arguments) | options_from(arguments, ReadingOptions).as_dict()
+    if not arguments.atlas_file:
+        refuse_unused(arguments, ParcelOptions, "--atlas-file")
+        if arguments.labels_file:
+            raise InputError("--atlas-labels is for --atlas-file. Give both.")
     if not arguments.bids_derivatives:
         refuse_selection(arguments)
         if arguments.behavior and not arguments.participants_file:
@@ -53,7 +66,7 @@ def execute_on_connectomes(workflow: "Workflow", arguments: argparse.Namespace) 
         )
         return
 
-    from nipype_power.cli.derivatives import execute_on_scans, match_scans
+    from nipype_power.cli.derivatives import execute_on_parcels, execute_on_scans, match_scans
     from nipype_power.io.bids import find_timeseries
 
     if any(
@@ -63,6 +76,10 @@ def execute_on_connectomes(workflow: "Workflow", arguments: argparse.Namespace) 
         raise InputError(
             "With --bids-derivatives, IDs, motion and outliers are found. Give no others."
         )
+    roles = argparse.Namespace(**vars(arguments), group=inputs.get("transfer_by"))
+    if arguments.atlas_file:
+        execute_on_parcels(workflow, roles)
+        return
     dataset = open_dataset(arguments)
     scans = find_timeseries(dataset, selection_from(arguments, all_sessions=False))
     if not arguments.behavior:
@@ -75,5 +92,4 @@ def execute_on_connectomes(workflow: "Workflow", arguments: argparse.Namespace) 
             arguments,
         )
         return
-    roles = argparse.Namespace(**vars(arguments), group=inputs.get("transfer_by"))
     execute_on_scans(workflow, None, {}, match_scans(dataset, scans, roles)[1], arguments)

@@ -24,9 +24,9 @@ from nipype_power.io.names import id_key
 from nipype_power.io.timing import read_timing
 from nipype_power.io.tsv import write_tsv
 from nipype_power.options import ReadingOptions
-from nipype_power.options.first_level import FirstLevelOptions, MotionOptions
+from nipype_power.options.first_level import FirstLevelOptions, MotionOptions, ParcelOptions
 from nipype_power.workflows.derivatives import init_average_wf, init_derivatives_wf
-from nipype_power.workflows.first_level import init_first_level_wf
+from nipype_power.workflows.first_level import init_first_level_wf, init_parcels_wf
 
 
 def execute_on_derivatives(analysis: Workflow, arguments: argparse.Namespace) -> None:
@@ -51,7 +51,24 @@ def execute_on_derivatives(analysis: Workflow, arguments: argparse.Namespace) ->
         source = init_first_level_wf(options=options, **builder_arguments(arguments))
         made = "effect_maps"
     refuse_native_space(scans)
-    execute_on_scans(analysis, source, {made: "in_files"}, inputs, arguments)
+    feed = {made: "in_files", "participant_ids": "participant_ids"}
+    execute_on_scans(analysis, source, feed, inputs, arguments)
+
+
+def execute_on_parcels(analysis: Workflow, arguments: argparse.Namespace) -> None:
+    """Run an analysis of time series, extracting them from BOLD runs with ``--atlas-file``."""
+    dataset, options = open_dataset(arguments), options_from(arguments, ParcelOptions)
+    scans = find_bold(dataset, selection_from(arguments, all_sessions=False))
+    refuse_native_space(scans)
+    scans, inputs = match_scans(dataset, scans, arguments)
+    files = bold_companions(scans, options.nuisance)
+    source = init_parcels_wf(
+        options=options,
+        with_confounds=bool(files["confounds_files"]),
+        with_masks=bool(files["mask_files"]),
+    )
+    feed, scored = {"timeseries_file": "in_files"}, bool(arguments.behavior)
+    execute_on_scans(analysis, source, feed, inputs | files, arguments, with_table=scored)
 
 
 def execute_on_scans(
@@ -60,12 +77,15 @@ def execute_on_scans(
     feed: dict[str, str],
     inputs: dict[str, Any],
     arguments: argparse.Namespace,
+    *,
+    with_table: bool = True,
 ) -> None:
     """Run `init_derivatives_wf` on the ``inputs`` that `match_scans` began."""
     workflow = init_derivatives_wf(
         analysis,
         source,
-        feed | {"participant_ids": "participant_ids"} if source else None,
+        feed if source else None,
+        with_table=with_table,
         options=options_from(arguments, MotionOptions),
         seed=arguments.seed,
         name=f"derivatives_{analysis.name}",

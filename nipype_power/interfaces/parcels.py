@@ -31,7 +31,7 @@ class _ParcelTimeSeriesInputSpec(NodeInputSpec):
 
 
 class _ParcelTimeSeriesOutputSpec(RunsOutputSpec):
-    timeseries_file = File(desc="volumes × parcels as XCP-D writes them, n/a for a poor parcel")
+    timeseries_file = File(desc="volumes × parcels; n/a for a dropped volume or a poor parcel")
     coverage_file = File(desc="the share of each parcel that has data")
 
 
@@ -62,12 +62,13 @@ class ParcelTimeSeries(Step):
             inputs.in_file, inputs.atlas_file, inputs.given("mask_file")
         )
         names = read_parcel_names(inputs.given("labels_file"), labels)
-        cleaned = removed.remove(signals[baseline.steady])
+        cleaned = np.full(signals.shape, np.nan)
+        cleaned[baseline.steady] = removed.remove(signals[baseline.steady])
         poor = (coverage < options.min_coverage) | (coverage == 0)
         cleaned[:, poor] = np.nan
 
         named = entities(inputs.in_file) | {"atlas": _atlas_label(inputs.atlas_file)}
-        kept = ("sub", "ses", "task", "acq", "dir", "run", "space", "atlas")
+        kept = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run", "space", "atlas")
         stem = "_".join(f"{key}-{named[key]}" for key in kept if key in named)
         series_file = folder.add(f"{stem}_stat-mean_timeseries.tsv")
         write_matrix(series_file, names, cleaned)

@@ -28,6 +28,7 @@ def init_derivatives_wf(
     source: Workflow | None = None,
     feed: Mapping[str, str] | None = None,
     *,
+    with_table: bool = True,
     options: MotionOptions | None = None,
     seed: int = RunOptions.seed,
     name: str = "derivatives_wf",
@@ -45,6 +46,8 @@ def init_derivatives_wf(
         Makes the files that the analysis reads, as that of `init_first_level_wf` does.
     feed : mapping of str to str, optional
         The analysis' input for each of the source's outputs. The first files are published.
+    with_table : bool
+        Whether the analysis gets the joined table and the list of whom to leave out.
     options : MotionOptions, optional
     seed : int
     name : str
@@ -52,8 +55,9 @@ def init_derivatives_wf(
     feed = feed or {}
     join = make_node(JoinParticipants, "join_participants", options, seed=seed)
     summary = make_node(ScanSummary, "scan_summary", seed=seed)
-    joined = ["participants_file", "exclude"]
-    free = set(_fields(analysis, "inputnode")) - {*joined, *feed.values(), "id_column"}
+    joined = ["participants_file", "exclude"] * with_table
+    withheld = [*joined, "id_column"] if with_table else ["exclude"]
+    free = set(_fields(analysis, "inputnode")) - {*withheld, *feed.values()}
     fields = {*free, *_fields(source, "inputnode"), *data_fields(join, MotionOptions)}
 
     workflow = Workflow(name=name)

@@ -100,6 +100,27 @@ def test_ready_maps_are_averaged_over_runs_and_then_sessions(scans, command, tmp
 
 
 @pytest.mark.slow
+def test_prediction_from_runs_and_an_atlas(command, tmp_path):
+    runs = simulate_fmriprep(tmp_path / "runs", n_participants=24, voxel_mm=20)
+    data = ("--bids-derivatives", runs.folder, "--atlas-file", runs.atlas_file)
+    model = ("--behavior", "memory", "--model", "ridge", "--n-folds", 3, "--n-permutations", 0)
+    assert_plain_error(command("predict", *data[:2], *model), "--atlas-file")
+    finished = command("predict", *data, *model, "--max-mean-fd", 0.5)
+    assert finished.status == 0, finished.stderr
+    assert list(finished.results["left_out"]) == ["sub-10", "sub-20"]
+    assert finished.results["n_censored_frames"] == 22  # each run's first volume
+
+    # The published time series have XCP-D's names, and give the same predictions.
+    again = command(
+        "predict", "--bids-derivatives", finished.folder, *model, "--max-mean-fd", 0.5, out="again"
+    )
+    tables = [(each.folder / "predictions.tsv").read_text() for each in (finished, again)]
+    assert tables[0] == tables[1]
+    applied = command("apply", finished.folder / "model.json", *data, out="applied")
+    assert applied.status == 0, applied.stderr
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

@@ -207,7 +207,8 @@ def test_parcel_time_series_equal_nilearn(scans, tmp_path):
     expected = NiftiLabelsMasker(scans.atlas_file).fit_transform(
         image, confounds=removed, sample_mask=np.arange(1, 80)
     )
-    np.testing.assert_allclose(ours, expected - expected.mean(axis=0), atol=1e-4)
+    assert ours.iloc[0].isna().all()
+    np.testing.assert_allclose(ours[1:], expected - expected.mean(axis=0), atol=1e-4)
 
 
 def test_parcels_that_a_run_misses_keep_their_column(scans, tmp_path):

@@ -13,6 +13,10 @@ _VOLUMES = (".nii", ".nii.gz")
 _RUNS = ("run", "dir")
 _OF_ONE_IMAGE = ("desc", "echo", "part")
 _OF_ONE_OUTPUT = (*_OF_ONE_IMAGE, "space", "res", "den", "cohort", "atlas", "stat")
+_HINTS = {
+    "BOLD run": ", from fMRIPrep at --level full",
+    "time series file": ", from XCP-D; for fMRIPrep's, add --atlas-file",
+}
 _NATIVE_SPACES = ("T1w", "T2w", "anat", "fsnative")
 
 
@@ -138,7 +142,7 @@ def _choose(
     if not files:
         raise InputError(
             f"{dataset.folder} holds no {noun}s. Give the folder that has the sub-* folders"
-            + (", from fMRIPrep at --level full." if "BOLD" in noun else ".")
+            f"{_HINTS.get(noun, '')}."
         )
     # Padding puts run-2 before run-10.
     ordered = sorted(
