@@ -154,9 +154,9 @@ def bold_companions(scans: Sequence[Scan], nuisance: Sequence[str]) -> dict[str,
     """Return the runs' ``confounds_files`` and ``mask_files``, None if they can be done without."""
     confounds, masks = [scan.confounds_file for scan in scans], [scan.mask_file for scan in scans]
     if [name.lower() for name in nuisance] != ["none"]:
-        _refuse_lacking(scans, confounds, "confounds table", "Add it, or pass --nuisance none")
+        refuse_lacking(scans, confounds, "confounds table", "Add it, or pass --nuisance none")
     if any(masks):
-        _refuse_lacking(scans, masks, "brain mask", "Add it, or --exclude the participant")
+        refuse_lacking(scans, masks, "brain mask", "Add it, or --exclude the participant")
     return {
         "confounds_files": confounds if all(confounds) else None,
         "mask_files": masks if all(masks) else None,
@@ -167,7 +167,7 @@ def _run_inputs(
     scans: Sequence[Scan], arguments: argparse.Namespace, options: FirstLevelOptions
 ) -> dict[str, Any]:
     events = [scan.events_file for scan in scans]
-    _refuse_lacking(scans, events, "events table", "Name the raw dataset with --bids-dir")
+    refuse_lacking(scans, events, "events table", "Name the raw dataset with --bids-dir")
     if not arguments.contrast:
         timing = read_timing(scans[0].path, options.repetition_time)
         found = read_events(str(events[0]), timing, column=options.condition_column).conditions
@@ -182,8 +182,9 @@ def _run_inputs(
     }
 
 
-def _refuse_lacking(
+def refuse_lacking(
     scans: Sequence[Scan], files: Sequence[Path | None], noun: str, remedy: str
 ) -> None:
+    """Stop if any scan has None for its file of some kind."""
     if lacking := [scan.path.name for scan, file in zip(scans, files, strict=True) if not file]:
         raise InputError(f"No {noun} was found for {name_some(lacking, 2)}. {remedy}.")

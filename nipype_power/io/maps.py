@@ -143,7 +143,7 @@ def read_maps(
         )
     wanted = covered if mask_file is None else space.mask
     summary = MaskSummary(origin, int(wanted.sum() - complete.sum()), int((complete & ~keep).sum()))
-    values = _keep_columns(values, keep)
+    values = keep_columns(values, keep)
     cautions = _cautions(refs, labels or short_names(list(map(str, refs))), values, coverage)
     return Maps(values, replace(space, mask=candidates).restrict(keep), summary, cautions)
 
@@ -204,7 +204,7 @@ def _refuse_empty(ref: MapRef, values: Array, has_data: Array) -> None:
         raise InputError(f"{ref} is empty: it has no data {where}. Replace it or leave it out.")
 
 
-def _keep_columns(values: Array, keep: Array) -> Array:
+def keep_columns(values: Array, keep: Array) -> Array:
     """Drop columns in place, since a copy would double the peak memory."""
     if keep.all():
         return values

@@ -24,7 +24,7 @@ class BoldOptions(Options):
     repetition_time: Annotated[
         float | None, "TR in seconds; by default from the JSON sidecar or the header", POSITIVE
     ] = None
-    nuisance: _Nuisance = ("motion",)
+    nuisance: NuisanceChoice = ("motion",)
     motion_format: _MotionFormat = None
 
 
@@ -53,7 +53,7 @@ class FirstLevelOptions(BoldOptions):
 class ParcelOptions(BoldOptions):
     """How a run becomes one time series a parcel."""
 
-    nuisance: _Nuisance = ("motion24", "wm_csf")
+    nuisance: NuisanceChoice = ("motion24", "wm_csf")
     high_pass: _HighPass = 0.01
     min_coverage: Annotated[
         float, "a parcel with data in less than this share of its voxels is n/a", Range(0, 1)
