@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, traits
+from nipype.utils.misc import flatten
 
 from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings, Step
@@ -53,7 +54,9 @@ class ScansInputSpec(NodeInputSpec):
 
     def companions(self, kind: str) -> list[str | None]:
         """Return the ``motion`` or ``outliers`` files that were given, or else found."""
-        return [*(self.given(f"{kind}_files") or beside(self.given("in_files", []), kind))]
+        # A MapNode hashes the lists of all its items at once.
+        in_files, tables = (flatten(self.given(name, [])) for name in ("in_files", f"{kind}_files"))
+        return [*(tables or beside(in_files, kind))]
 
     def get_hashval(self, hash_method: str | None = None) -> tuple[list[tuple[str, Any]], str]:
         """Hash the tables that are found beside the time series too."""

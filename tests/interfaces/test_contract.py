@@ -5,14 +5,18 @@ import os
 import pickle
 import pkgutil
 import shutil
+from pathlib import Path
 
 import pytest
-from nipype import Node
+from nipype import MapNode, Merge, Node, Workflow
+from nipype.utils.misc import flatten
 
 from nipype_power import interfaces
 from nipype_power.interfaces import BrainBehaviorRegression
 from nipype_power.interfaces.base import Step
+from tests.interfaces.examples import Examples
 
+COMPARED = (".nii.gz", ".tsv", ".npy")
 MODULES = [
     importlib.import_module(found.name)
     for found in pkgutil.walk_packages(interfaces.__path__, "nipype_power.interfaces.")
@@ -37,6 +41,51 @@ def test_is_documented_versioned_and_picklable(name):
     assert interface.inputs.get_hashval()[1] == before
     interface.inputs.package_version = "next"
     assert interface.inputs.get_hashval()[1] != before
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        # Rendering would take most of the time.
+        patch.setattr(
+            "matplotlib.figure.Figure.savefig", lambda _, file, **rest: file.write(b"png")
+        )
+        yield Examples(tmp_path_factory)
+
+
+def written_in(folder):
+    """The content of each file in a folder, but for Nipype's own."""
+    paths = (path for path in Path(folder).iterdir() if not path.name.startswith("_"))
+    return {path.name: path.read_bytes() for path in paths if path.suffix != ".pklz"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(NODES))
+def test_keeps_its_outputs_as_node_and_map_node(name, examples, tmp_path):
+    assert hasattr(examples, name), f"Add inputs for {name} to tests/interfaces/examples.py."
+    inputs, (alone, folder) = getattr(examples, name)(), examples.run(name)
+    first = next(iter(inputs))
+    node = Node(getattr(interfaces, name)(**inputs), "node")
+    mapped = MapNode(getattr(interfaces, name)(**inputs), [first], "mapped")
+    setattr(mapped.inputs, first, [getattr(node.inputs, first)])
+
+    fields = list(alone.get_traitsfree())
+    workflow = Workflow("host", base_dir=tmp_path)
+    workflow.config["execution"] = {"remove_unnecessary_outputs": True, "crashdump_dir": tmp_path}
+    for source in (node, mapped):
+        user = Node(Merge(len(fields), no_flatten=True), f"after_{source.name}")
+        workflow.connect([(source, user, [(f, f"in{i}") for i, f in enumerate(fields, 1)])])
+    received = {each.name: each.result.outputs for each in workflow.run()}
+
+    expected = written_in(folder)
+    places = {"node": "host/node", "mapped": "host/mapped/mapflow/_mapped0"}
+    for source, place in places.items():
+        kept = written_in(tmp_path / place)
+        assert kept.keys() == expected.keys()
+        assert all(kept[file] == expected[file] for file in kept if file.endswith(COMPARED))
+        values = flatten(received[f"after_{source}"].out)
+        assert len(values) == len(flatten([getattr(alone, field) for field in fields]))
+        assert all(Path(v).is_file() for v in values if str(v).startswith(str(tmp_path)))
 
 
 def overwrite_in_disguise(path, content):

@@ -1,0 +1,120 @@
+"""Small inputs for every interface."""
+
+from functools import cache, cached_property
+
+from nipype_power import interfaces, simulate
+
+FEW = {"n_permutations": 9}
+
+
+class Examples:
+    """Has a method for each interface that returns its inputs. A MapNode maps over the first."""
+
+    def __init__(self, folders):
+        self._new_folder = folders.mktemp
+        self.run = cache(self._run)
+
+    def _run(self, name):
+        """Run an interface without a node around it; return its outputs and its folder."""
+        folder = self._new_folder(name)
+        return getattr(interfaces, name)(**getattr(self, name)()).run(cwd=folder).outputs, folder
+
+    def outputs(self, name, *fields):
+        return {field: getattr(self.run(name)[0], field) for field in fields}
+
+    @cached_property
+    def study(self):
+        return simulate.simulate_study(self._new_folder("study"), n_participants=24, voxel_mm=16)
+
+    @cached_property
+    def series(self):
+        folder = self._new_folder("series")
+        return simulate.simulate_timeseries(folder, n_participants=30, n_parcels=8, n_frames=60)
+
+    @cached_property
+    def runs(self):
+        return simulate.simulate_fmriprep(self._new_folder("runs"), n_participants=2, voxel_mm=24)
+
+    def _scored_maps(self):
+        table = {"participants_file": self.study.participants_file, "behavior": "memory"}
+        return {"in_files": self.study.images, **table}
+
+    def BrainBehaviorRegression(self):
+        return self._scored_maps() | FEW
+
+    def BehaviorPLS(self):
+        return self._scored_maps() | FEW | {"n_bootstraps": 20}
+
+    def MapSimilarity(self):
+        return {"in_files": self.study.images[:2], "extent": 0.1}
+
+    def PenetrationMap(self):
+        return {"in_files": self.study.images[:3], "extent": 0.1}
+
+    def DrawSubsamples(self):
+        return self._scored_maps() | {"sizes": [12], "n_partitions": 3}
+
+    def CompareSubsamples(self):
+        drawn = self.outputs("DrawSubsamples", "study_files", "subsamples_file")
+        return {"partitions": [0, 1, 2], **drawn}
+
+    def StabilitySummary(self):
+        drawn = self.outputs("DrawSubsamples", "study_files", "subsamples_file")
+        return {"comparisons_files": [self.run("CompareSubsamples")[0].comparisons_file], **drawn}
+
+    def EstimateSmoothness(self):
+        return {"in_files": self.study.images}
+
+    def RFTThreshold(self):
+        smoothness = self.outputs("EstimateSmoothness", "smoothness_file")
+        return {"stat_map": self.study.images[0], "statistic": "t", "df": [20], **smoothness}
+
+    def RFTPower(self):
+        return {"mask_file": self.study.mask_file, "effect_size": 1.0, "fwhm_mm": [40]}
+
+    def FrameConnectivity(self):
+        return {"in_files": self.series.timeseries[:3]}
+
+    def ConnectomePrediction(self):
+        table = {"participants_file": self.series.participants_file, "behavior": "memory"}
+        return {"in_files": self.series.timeseries, **table, "n_folds": 3, **FEW}
+
+    PreparePrediction = ConnectomePrediction
+
+    def PredictionBlock(self):
+        return self.outputs("PreparePrediction", "sample_files") | {"n_folds": 3, **FEW}
+
+    def PredictionSummary(self):
+        return {
+            "block_files": [self.run("PredictionBlock")[0].block_file],
+            **self.PredictionBlock(),
+        }
+
+    def ApplyConnectomeModel(self):
+        return {
+            "in_files": self.series.timeseries,
+            **self.outputs("PredictionSummary", "model_file"),
+        }
+
+    def GroupRuns(self):
+        files = {"in_files": self.runs.bold_files, "events_files": self.runs.events_files}
+        return files | {"contrasts": "face - house"}
+
+    def FirstLevelContrast(self):
+        files = {"in_files": self.runs.bold_files[0], "events_files": self.runs.events_files[0]}
+        return files | {"contrasts": "face - house"}
+
+    def ParcelTimeSeries(self):
+        return {"in_file": self.runs.bold_files[0], "atlas_file": self.runs.atlas_file}
+
+    def AverageMaps(self):
+        return {"in_files": self.study.images[:4], "participant_ids": list("aabb")}
+
+    def JoinParticipants(self):
+        return {
+            "motion_files": self.runs.confounds_files,
+            "scan_participants": ["sub-01", "sub-02"],
+        }
+
+    def ScanSummary(self):
+        return self.outputs("JoinParticipants", "scans_file", "participants_file")
