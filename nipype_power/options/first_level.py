@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from nipype_power.options.base import POSITIVE, Options, Range
 
 MotionFormat = Literal["fsl", "spm", "afni"]
-_Nuisance = Annotated[
+NuisanceChoice = Annotated[
     tuple[str, ...],
     "what to regress out of each run: columns of its confounds file, patterns with *, or the "
     "sets motion, motion12, motion24, wm_csf, acompcor, outliers, all and none",
