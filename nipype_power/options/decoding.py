@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from nipype_power.options.base import POSITIVE, Options, PermutationOptions, Range
-from nipype_power.options.first_level import BoldOptions
+from nipype_power.options.first_level import BoldOptions, NuisanceChoice
 
 Classifier = Literal["pca-lda", "lda", "lw-lda", "gnb", "pooled-gnb", "pca-gnb", "nmc", "nnc"]
 
@@ -13,12 +13,8 @@ Classifier = Literal["pca-lda", "lda", "lw-lda", "gnb", "pooled-gnb", "pca-gnb",
 class CleaningOptions(BoldOptions):
     """Options of `CleanRun`."""
 
-    nuisance: Annotated[
-        tuple[str, ...],
-        "what to regress out of each run: columns of its confounds file, patterns with *, or the "
-        "sets motion, motion12, motion24, wm_csf, acompcor, outliers, all and none",
-    ] = ("motion12",)
-    fwhm_mm: Annotated[float, "FWHM of the Gaussian smoothing, in mm", Range(0)] = 0.0
+    nuisance: NuisanceChoice = ("motion12",)
+    smoothing_fwhm: Annotated[float, "Gaussian smoothing in mm; 0 for none", Range(0)] = 0.0
     drift_degree: Annotated[int, "degree of the polynomial removed from a run", Range(0, 20)] = 2
     dummy_volumes: Annotated[
         int | None,
@@ -84,11 +80,11 @@ class DecodingOptions(ScoringOptions):
     )
     n_bootstraps: Annotated[int, "bootstrap draws for the intervals", Range(2)] = 2000
     learning_curve: Annotated[bool, "measure accuracy against the number of training runs"] = True
-    sweep_fwhm_mm: Annotated[tuple[float, ...], "further smoothing levels to try", Range(0)] = ()
+    sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", Range(0)] = ()
     sweep_voxels: Annotated[tuple[int, ...], "further numbers of voxels to try", Range(0)] = ()
     sweep_classifiers: Annotated[tuple[Classifier, ...], "further classifiers to try"] = ()
     rerank: Annotated[
-        bool, "rank voxels anew at each smoothing level, not once at that of --fwhm-mm"
+        bool, "rank voxels anew at each smoothing level, and not once at the main one"
     ] = False
 
 
@@ -103,6 +99,6 @@ class SearchlightOptions(ScoringOptions):
     cube_voxels: Annotated[
         int | None, "use a cube with an edge of this odd number of voxels", Range(3)
     ] = None
-    sweep_fwhm_mm: Annotated[tuple[float, ...], "further smoothing levels to try", Range(0)] = ()
-    sweep_radius_mm: Annotated[tuple[float, ...], "further spheres to try", POSITIVE] = ()
-    sweep_cube_voxels: Annotated[tuple[int, ...], "further cubes to try", Range(3)] = ()
+    sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", Range(0)] = ()
+    sweep_radius_mm: Annotated[tuple[float, ...], "further radii to try, in mm", POSITIVE] = ()
+    sweep_cube_voxels: Annotated[tuple[int, ...], "further cube edges to try", Range(3)] = ()

@@ -57,7 +57,7 @@ class _Correlation(Model):
     first_of_class: Array
 
     def scores(self, values: Array) -> Array:
-        correlations = _unit_rows(values) @ self.templates.T
+        correlations = unit_rows(values) @ self.templates.T
         return np.maximum.reduceat(correlations, self.first_of_class, axis=1)
 
     @property
@@ -94,10 +94,10 @@ def fit_without_pca(values: Array, labels: Array, options: ClassifierOptions) ->
     name, counts = options.classifier, np.bincount(labels)
     if name == "nnc":
         templates = values[np.argsort(labels, kind="stable")]
-        return _Correlation(_unit_rows(templates), np.cumsum(counts) - counts)
+        return _Correlation(unit_rows(templates), np.cumsum(counts) - counts)
     means = class_sums(values, labels[None], len(counts))[0] / counts[:, None]
     if name == "nmc":
-        return _Correlation(_unit_rows(means), np.arange(len(counts)))
+        return _Correlation(unit_rows(means), np.arange(len(counts)))
     residuals = values - means[labels]
     center = counts @ means / len(labels)
     means -= center
@@ -197,6 +197,7 @@ def _solve(matrix: Array, targets: Array) -> Array:
     return linalg.cho_solve((factor, False), targets, check_finite=False)
 
 
-def _unit_rows(values: Array) -> Array:
-    centered = values - values.mean(axis=1, keepdims=True)
+def unit_rows(values: Array) -> Array:
+    """Center the rows and scale them to length 1, so that their products are correlations."""
+    centered = values - values.mean(axis=1, keepdims=True, dtype=np.float64)
     return divide(centered, np.linalg.norm(centered, axis=1, keepdims=True))

@@ -75,25 +75,28 @@ class HeldOut:
         if with_pca and len(chosen[0]) > len(labels) and not known.keys() >= {*enumerate(counts)}:
             gram = _Gram(self.data, chosen, self.num_threads)
 
+        def gather(index: int) -> Array:
+            return self.data.take(chosen[index], axis=1).astype(np.float64, copy=False)
+
+        def components(index: int) -> Array:
+            rows, key = self.training[index], (index, counts[index])
+            if key in known:
+                return known[key]
+            if gram is None:
+                scores = _project(gather(index), rows, counts[index])
+            else:
+                scores = _project_gram(gram.of(chosen[index]), rows, counts[index])
+            return known.setdefault(key, scores) if shared else scores
+
         def predict_set(index: int) -> Array:
-            rows, features, key = self.training[index], chosen[index], (index, counts[index])
-            values = components = known.get(key)
-            if len(with_pca) < len(classifiers) or (components is None and gram is None):
-                values = self.data.take(features, axis=1).astype(np.float64, copy=False)
-            if with_pca and components is None:
-                components = (
-                    _project(values, rows, counts[index])
-                    if gram is None
-                    else _project_gram(gram.of(features), rows, counts[index])
-                )
-                if shared:
-                    known[key] = components
+            rows, inputs = self.training[index], {}
             predictions = np.full((len(classifiers), len(labels)), -1, dtype=np.int32)
             for predicted, options in zip(predictions, classifiers, strict=True):
-                inputs = components if options.classifier in AFTER_PCA else values
-                assert inputs is not None
-                model = fit_without_pca(inputs[rows], labels[rows], options)
-                predicted[~rows] = model.predict(inputs[~rows])
+                prepare = components if options.classifier in AFTER_PCA else gather
+                if prepare not in inputs:
+                    inputs[prepare] = prepare(index)
+                model = fit_without_pca(inputs[prepare][rows], labels[rows], options)
+                predicted[~rows] = model.predict(inputs[prepare][~rows])
             return predictions
 
         sets = map_blocks(predict_set, range(len(chosen)), num_threads=self.num_threads)
@@ -110,7 +113,7 @@ class _Gram:
     def __init__(self, data: Array, chosen: Sequence[Array], num_threads: int) -> None:
         self._data = data
         votes = np.bincount(np.concatenate(chosen))
-        self._common = np.flatnonzero(2 * votes > len(chosen) + 1)
+        self._common = np.flatnonzero(2 * votes > len(chosen))
         self._products = sum(self._parts(self._common, num_threads), np.zeros((len(data),) * 2))
 
     def _parts(self, features: Array, num_threads: int = 1) -> Iterator[Array]:
@@ -130,6 +133,14 @@ class _Gram:
         for part in self._parts(np.setdiff1d(self._common, features, assume_unique=True)):
             products -= part
         return products
+
+
+def component_scores(data: Array, count: int, *, num_threads: int = 1) -> Array:
+    """Return the (volumes, components) scores of a PCA of all the data."""
+    everything, features = np.ones(len(data), dtype=bool), np.arange(data.shape[1])
+    if len(features) <= len(data):
+        return _project(data.astype(np.float64), everything, count)
+    return _project_gram(_Gram(data, [features], num_threads).of(features), everything, count)
 
 
 def _project(values: Array, training: Array, count: int) -> Array:

@@ -81,6 +81,11 @@ class Scheme:
                 f"Add runs, or {alternative}."
             )
 
+    def can_train(self, training: Array) -> bool:
+        """Tell whether some volumes hold every class, and a repeat of one."""
+        counts = np.bincount(self.labels[training], minlength=self.n_classes)
+        return bool(counts.all() and counts.max() > 1)
+
     @property
     def n_classes(self) -> int:
         """Number of classes."""

@@ -1,0 +1,89 @@
+"""Maps of how well each voxel repeats itself."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from nipype.interfaces.base import File
+
+from nipype_power.interfaces.base import Analysis, Findings
+from nipype_power.interfaces.decoding.inputs import SamplesInputSpec
+from nipype_power.interfaces.specs import AnalysisOutputSpec
+from nipype_power.io.decoding.samples import Samples
+from nipype_power.io.outputs import OutputFolder
+from nipype_power.methods.decoding.reproducibility import reproducibility
+from nipype_power.options.decoding import SampleOptions
+
+if TYPE_CHECKING:
+    from nipype_power.reports.decoding.parts import Part
+
+
+class ReproducibilityOutputSpec(AnalysisOutputSpec):
+    """Outputs of the nodes that map reproducibility."""
+
+    f_map = File(desc="F of the ANOVA with classes as groups")
+    p_map = File(desc="its nominal p, which ignores autocorrelation")
+    cnr_map = File(desc="contrast-to-noise ratio")
+    ratio_map = File(desc="unbiased CNR of the first acquisition over that of the second")
+    analysis_mask = File(desc="the features that were analyzed")
+
+
+class ReproducibilityMap(Analysis):
+    """Map each voxel's ANOVA F and contrast-to-noise ratio, and compare two acquisitions.
+
+    The maps use all runs, so they are for display: `LDAClassification` selects within each fold.
+    """
+
+    input_spec = SamplesInputSpec
+    output_spec = ReproducibilityOutputSpec
+    task = "Reproducibility"
+
+    def working_gb(self) -> float:  # noqa: D102
+        return 2 * self.inputs.open_source().size_gb()
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        from nipype_power.reports.decoding.parts import assemble
+
+        options, source = self.inputs.options(SampleOptions), self.inputs.open_source()
+        samples = [source.read(options.smoothing_fwhm, role) for role in source.acquisitions]
+        numbers, part = self._map_reproducibility(folder, samples)
+        return Findings(
+            {"reproducibility": numbers, **samples[0].summary(), "settings": options.as_dict()},
+            assemble("Where does the response repeat?", samples[0], options, [part]),
+        )
+
+    def _map_reproducibility(
+        self, folder: OutputFolder, acquisitions: list[Samples]
+    ) -> tuple[dict[str, Any], "Part"]:
+        from nipype_power.reports.decoding.reproducibility import (
+            NOMINAL_ALPHA,
+            reproducibility_part,
+        )
+
+        space = acquisitions[0].space
+        first, *others = (
+            reproducibility(each.values, each.layout.labels, num_threads=self.num_threads)
+            for each in acquisitions
+        )
+        self._results.update(
+            analysis_mask=folder.write_mask(space),
+            f_map=folder.write_map(space, first.f, "F"),
+            p_map=folder.write_map(space, first.p_nominal, "p", fill=1),
+            cnr_map=folder.write_map(space, first.cnr, "cnr"),
+        )
+        responds, peak = first.p_nominal < NOMINAL_ALPHA, int(first.f.argmax())
+        numbers: dict[str, Any] = {
+            "df": first.df,
+            "peak": space.locate(peak) | {"f": first.f[peak], "cnr": first.cnr[peak]},
+            "n_responsive": int(responds.sum()),
+        }
+        ratio = None
+        for second in others:
+            # Where either finds no response, the ratio is that of two noises.
+            both = responds & (second.p_nominal < NOMINAL_ALPHA)
+            ratio = np.full(len(both), np.nan)
+            ratio[both] = first.unbiased_cnr[both] / second.unbiased_cnr[both]
+            folder.write_map(space, second.f, "F", acq="second")
+            folder.write_map(space, second.cnr, "cnr", acq="second")
+            self._results["ratio_map"] = folder.write_map(space, np.nan_to_num(ratio), "cnrratio")
+            numbers["median_cnr_ratio"] = np.median(ratio[both]) if both.any() else np.nan
+        return numbers, reproducibility_part(space, first, ratio, numbers)

@@ -1,0 +1,4 @@
+"""From BOLD runs or contrast images to labelled volumes.
+
+`runs` pairs the files, `plans` reads all that is small, and `series` or `images` read the data.
+"""

@@ -1,0 +1,164 @@
+"""Labelled volumes, whatever they were read from."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import Any, Literal
+
+import numpy as np
+
+from nipype_power.errors import InputError
+from nipype_power.io.decoding.runs import Role
+from nipype_power.io.maps import MaskSummary
+from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.cleaning import Smoother
+from nipype_power.methods.decoding.scheme import Scheme
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A run or, among contrast images, a participant; ``files`` names what was read with it."""
+
+    name: str
+    participant: str
+    session: str = ""
+    files: tuple[str, ...] = ()
+    n_dummies: int = 0
+    displacement: float = np.nan
+    gaze_file: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What is known of the volumes without reading them. The arrays have a value for each.
+
+    Attributes
+    ----------
+    origin : {"time points", "events", "table", "images"}
+        Where the classes come from.
+    labels : array
+    runs : array of int
+        Positions in ``units``.
+    volumes : array of int
+        Positions in their files.
+    groups, blocks : array or None
+        The ``sessions`` and ``blocks`` that the methods take.
+    left_out_together : {"run", "session", "participant", "fold"}
+    units : list of Unit
+    n_regressors : int
+        The most nuisance regressors of any run.
+    notes, cautions : tuple of str
+        What was dropped or filled in, and what looks wrong.
+    left_out : dict
+        The reason for each participant who was not analyzed.
+    """
+
+    origin: Literal["time points", "events", "table", "images"]
+    labels: Array
+    runs: Array
+    volumes: Array
+    groups: Array | None
+    blocks: Array | None
+    left_out_together: Literal["run", "session", "participant", "fold"]
+    units: list[Unit]
+    n_regressors: int = 0
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    left_out: dict[str, str]
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the ``labels``, ``runs``, ``sessions`` and ``blocks`` that the methods take."""
+        return {
+            "labels": self.labels,
+            "runs": self.runs,
+            "sessions": self.groups,
+            "blocks": self.blocks,
+        }
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        """The folds; making them checks the design."""
+        return Scheme.of(len(self.labels), **self.arguments())
+
+    def check_tolerance(self, tolerance: int) -> None:
+        """Refuse a tolerance that means nothing for these classes."""
+        if tolerance and self.origin != "time points":
+            raise InputError("--tolerance needs ordered, time-point classes. Leave it out.")
+        if tolerance >= max(1, self.scheme.n_classes - 1):
+            raise InputError(f"With a --tolerance of {tolerance}, every guess is right. Lower it.")
+
+    def folds_for(self, control: "Layout") -> Array:
+        """Return for each control volume the fold that left out its session, or each in turn."""
+        folds = self.scheme.folds[np.unique(self.runs, return_index=True)[1]]
+        key = attrgetter("participant" if self.left_out_together == "participant" else "session")
+        own = (
+            dict(zip(map(key, self.units), folds, strict=True))
+            if self.left_out_together != "run"
+            else {}
+        )
+        by_run = [own.get(key(unit), folds[i % len(folds)]) for i, unit in enumerate(control.units)]
+        return np.array(by_run)[control.runs]
+
+    @property
+    def unit(self) -> str:
+        """What one of ``units`` is called."""
+        several = len({unit.participant for unit in self.units})
+        return "participant" if several == len(self.units) > 1 else "run"
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Values of shape (volumes, features) in single precision, with their space and layout."""
+
+    values: Array
+    space: Space
+    mask_summary: MaskSummary
+    layout: Layout
+
+    def summary(self) -> dict[str, Any]:
+        """Return what was analyzed, for ``results.json``."""
+        layout = self.layout
+        return {
+            "n_volumes": len(layout.labels),
+            "n_features": self.space.n_features,
+            "n_classes": len(np.unique(layout.labels)),
+            f"n_{layout.unit}s": len(layout.units),
+            "classes_from": layout.origin,
+            "cross_validation": f"leave one {layout.left_out_together} out",
+            "left_out": layout.left_out,
+            "notes": layout.notes,
+            "cautions": layout.cautions,
+            "mask": asdict(self.mask_summary),
+        }
+
+
+class SampleSource(ABC):
+    """The checked files of one analysis. ``layouts`` has the roles that there are."""
+
+    layouts: dict[Role, Layout]
+
+    @property
+    def acquisitions(self) -> list[Role]:
+        """The roles that are analyzed."""
+        return [role for role in self.layouts if role != "control"]
+
+    @abstractmethod
+    def read(self, fwhm_mm: float, role: Role = "first") -> Samples:
+        """Read the volumes at some smoothing. Every call gives the same features."""
+
+    @abstractmethod
+    def full_space(self) -> Space:
+        """Return the space of all features, from a header."""
+
+    @abstractmethod
+    def size_gb(self) -> float:
+        """Return the size of the largest role's values, reading one volume at the most."""
+
+
+def smoother_for(space: Space, fwhm_mm: float) -> Smoother:
+    """Return what smooths and masks a volume of this space."""
+    if not isinstance(space, VolumeSpace):
+        raise InputError(f"Only volumes can be smoothed, not {space.unit}s. Use a FWHM of 0.")
+    return Smoother(space.mask, space.grid.voxel_mm, fwhm_mm)

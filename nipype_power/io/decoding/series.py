@@ -1,0 +1,191 @@
+"""Reading, smoothing and cleaning BOLD runs."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from nipype_power.errors import InputError, name_some
+from nipype_power.io.decoding.plans import Plan
+from nipype_power.io.decoding.runs import Role, Run
+from nipype_power.io.decoding.samples import Layout, Samples, SampleSource, Unit, smoother_for
+from nipype_power.io.maps import MaskSummary, keep_columns
+from nipype_power.io.names import entities, refuse_repeats
+from nipype_power.io.sizes import maps_gb
+from nipype_power.io.sources import open_source, read_mask_of
+from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.cleaning import clean
+from nipype_power.methods.parallel import map_blocks
+from nipype_power.options.decoding import SampleOptions
+
+_ROLES: tuple[Role, ...] = ("first", "second", "control")
+
+
+class RunSource(SampleSource):
+    """The BOLD runs of one analysis, on the grid of the first."""
+
+    def __init__(
+        self, plans: Sequence[Plan], mask_file: str | None, options: SampleOptions, num_threads: int
+    ) -> None:
+        by_role = {role: [plan for plan in plans if plan.run.role == role] for role in _ROLES}
+        self._plans = {role: own for role, own in by_role.items() if own}
+        self._mask_file, self._options, self._num_threads = mask_file, options, num_threads
+        self._analyzed: tuple[Space, MaskSummary] | None = None
+        self.layouts = {role: _layout(own, options) for role, own in self._plans.items()}
+
+    def full_space(self) -> Space:  # noqa: D102
+        return open_source(self._plans["first"][0].run.bold_file).space()
+
+    def size_gb(self) -> float:  # noqa: D102
+        first = self._plans["first"][0]
+        one_run = maps_gb([first.run.bold_file], self._mask_file or first.run.mask_file)
+        most = max(len(layout.labels) for layout in self.layouts.values())
+        return one_run * (most / first.n_volumes + 2 * self._num_threads)
+
+    def read(self, fwhm_mm: float, role: Role = "first") -> Samples:
+        """Read the runs. The first call drops the features that are constant or missing in any."""
+        plans, layout = self._plans[role], self.layouts[role]
+        assert self._analyzed or role == "first"
+        space, summary = self._analyzed or self._masked_space()
+        values = np.empty((len(layout.labels), space.n_features), dtype=np.float32)
+
+        def read_run(index: int) -> tuple[Array, Array, str]:
+            plan = plans[index]
+            series, low, high = _read_series(plan, space, fwhm_mm)
+            complete = np.isfinite(low) & np.isfinite(high)
+            varying = complete & (low < high)
+            if not varying.any():
+                raise InputError(f"{plan.run.name} is constant in the mask. Check it and the mask.")
+            series[:, ~varying] = 0
+            fingerprint = hashlib.sha256(
+                series[:, :: 1 + len(low) // 512].tobytes() + low.tobytes()
+            )
+            if self._options.clean:
+                degree = self._options.drift_degree
+                series = clean(series, confounds=plan.confounds, drift_degree=degree)
+            values[layout.runs == index] = series[plan.volumes - plan.n_dummies]
+            return complete, varying, fingerprint.hexdigest()
+
+        found = map_blocks(read_run, range(len(plans)), num_threads=self._num_threads)
+        complete, varying, fingerprints = zip(*found, strict=True)
+        refuse_repeats(
+            fingerprints,
+            lambda first, second: (
+                f"{plans[first].run.name} and {plans[second].run.name} hold the same data, so one "
+                "would give away the other. Leave one out."
+            ),
+        )
+        keep, n_complete = np.all(varying, axis=0), int(np.all(complete, axis=0).sum())
+        if not keep.any():
+            raise InputError(f"No {space.unit} varies in every run. Check that they are aligned.")
+        if self._analyzed:
+            values[:, ~keep] = 0
+        else:
+            summary = MaskSummary(
+                summary.origin, len(keep) - n_complete, n_complete - int(keep.sum())
+            )
+            values, space = keep_columns(values, keep), space.restrict(keep)
+            self._analyzed = space, summary
+        return Samples(values, space, summary, layout)
+
+    def _masked_space(self) -> tuple[Space, MaskSummary]:
+        space = self.full_space()
+        own = dict.fromkeys(plan.run.mask_file for plan in self._plans["first"])
+        masks = [read_mask_of(space, path) for path in [*own, self._mask_file] if path]
+        mask = np.all([space.mask, *(mask for mask, _ in masks)], axis=0)
+        if not mask.any():
+            raise InputError("The masks do not overlap. Check that they are in the runs' space.")
+        origin = "resampled" if any(resampled for _, resampled in masks) else "given"
+        return replace(space, mask=mask), MaskSummary(origin if masks else "derived", 0, 0)
+
+
+def _read_series(plan: Plan, space: Space, fwhm_mm: float) -> tuple[Array, Array, Array]:
+    """Return the volumes after the dummies, and each feature's extremes before smoothing."""
+    series = np.empty((plan.n_volumes - plan.n_dummies, space.n_features), dtype=np.float32)
+    low, high = np.full((2, space.n_features), [[np.inf], [-np.inf]], dtype=np.float32)
+    smooth = smoother_for(space, fwhm_mm) if fwhm_mm else None
+    # Volumes are stored in Fortran order.
+    positions = np.ravel_multi_index(np.nonzero(space.mask), space.mask.shape, order="F")
+    for row, volume in enumerate(_volumes(plan.run, space), -plan.n_dummies):
+        if row >= 0:
+            inside = volume.ravel(order="F").take(positions)
+            np.minimum(low, inside, out=low)
+            np.maximum(high, inside, out=high)
+            series[row] = smooth(volume) if smooth else inside
+    return series, low, high
+
+
+def _volumes(run: Run, space: Space) -> Iterable[Array]:
+    """Give a run's volumes. Only a second acquisition may need resampling, which is linear."""
+    source = open_source(run.bold_file)
+    own = source.space()
+    if (
+        run.role != "second"
+        or not (isinstance(space, VolumeSpace) and isinstance(own, VolumeSpace))
+        or space.grid.reorientation_from(own.grid) is not None
+    ):
+        return source.read(space, keep_zeros=True)
+    from scipy import ndimage
+
+    to_own = np.linalg.solve(own.grid.affine, space.grid.affine)
+    resampling = {"matrix": to_own, "output_shape": space.grid.shape}
+    covered = ndimage.affine_transform(own.mask, order=0, mode="grid-constant", **resampling)
+    return (
+        covered * ndimage.affine_transform(volume, order=1, mode="nearest", **resampling)
+        for volume in source.read(own, keep_zeros=True)
+    )
+
+
+def _layout(plans: Sequence[Plan], options: SampleOptions) -> Layout:
+    runs = [plan.run for plan in plans]
+    lengths = [len(plan.volumes) for plan in plans]
+    across = len({run.participant for run in runs}) > 1
+    groups = [run.participant if across else run.session for run in runs]
+    by_time = not (runs[0].events_file or runs[0].labels_file)
+    cautions = []
+    if by_time and len(tasks := {entities(run.bold_file).get("task") for run in runs}) > 1:
+        cautions.append(
+            f"The runs are of several tasks ({name_some(sorted(map(str, tasks)))}), but time-point "
+            "classes assume that all show the same stimulus."
+        )
+    if options.clean and not runs[0].confounds_file:
+        cautions.append("No confounds files were given, so head motion was not regressed out.")
+    if options.clean and not all(len(set(plan.labels)) > 1 for plan in plans):
+        cautions.append(
+            "Some runs hold one class only. Cleaning removes a run's mean, and with it much of "
+            "what tells that class from the others."
+        )
+    return Layout(
+        origin="time points" if by_time else "events" if runs[0].events_file else "table",
+        labels=np.concatenate([plan.labels for plan in plans]),
+        runs=np.repeat(np.arange(len(plans)), lengths),
+        volumes=np.concatenate([plan.volumes for plan in plans]),
+        groups=np.repeat([groups.index(group) for group in groups], lengths),
+        blocks=np.hstack([p.blocks for p in plans if p.blocks is not None])
+        if runs[0].events_file
+        else None,
+        left_out_together="participant" if across else "session" if len(set(groups)) > 1 else "run",
+        units=list(map(_unit, plans)),
+        n_regressors=max(plan.confounds.shape[1] for plan in plans),
+        notes=tuple(dict.fromkeys(note for plan in plans for note in plan.notes)),
+        cautions=tuple(cautions),
+        left_out={},
+    )
+
+
+def _unit(plan: Plan) -> Unit:
+    run = plan.run
+    paths = (run.events_file, run.labels_file, run.confounds_file, run.gaze_file)
+    files = tuple(Path(path).name for path in paths if path)
+    return Unit(
+        run.name,
+        run.participant,
+        run.session,
+        files,
+        plan.n_dummies,
+        plan.displacement,
+        run.gaze_file,
+    )

@@ -1,0 +1,130 @@
+"""The maps of a searchlight sweep, and their data on the way from one node to the next."""
+
+import pickle
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from nipype_power.io.decoding.runs import Role
+from nipype_power.io.decoding.samples import Samples, SampleSource
+from nipype_power.io.spaces import VolumeSpace
+from nipype_power.io.volumes import Grid
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.local.neighborhoods import (
+    searchlight_offsets,
+    searchlight_radius,
+)
+from nipype_power.options.decoding import SampleOptions, SearchlightOptions
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One map's acquisition, smoothing, and sphere or cube."""
+
+    acquisition: Role
+    fwhm_mm: float
+    radius_mm: float | None
+    cube_voxels: int | None
+
+    @classmethod
+    def all_of(
+        cls, acquisitions: Sequence[Role], fwhm_mm: float, options: SearchlightOptions, grid: Grid
+    ) -> list[Self]:
+        """Return every combination, checked against the grid. The main one comes first."""
+        radius = options.radius_mm
+        if options.cube_voxels is None:
+            radius = searchlight_radius(grid.affine, radius)
+        sizes = [
+            (radius, options.cube_voxels),
+            *((radius, None) for radius in options.sweep_radius_mm),
+            *((None, edge) for edge in options.sweep_cube_voxels),
+        ]
+        combinations = product(acquisitions, [fwhm_mm, *options.sweep_fwhm], sizes)
+        variants = [cls(role, fwhm, *size) for role, fwhm, size in combinations]
+        for variant in variants:
+            variant.offsets(grid)
+        return list(dict.fromkeys(variants))
+
+    def offsets(self, grid: Grid) -> Array:
+        """Return the steps from a center to its searchlight's voxels."""
+        return searchlight_offsets(grid.shape, grid.affine, self.radius_mm, self.cube_voxels)
+
+    def baseline(self, main: Self) -> Self:
+        """Return what this is compared with: its like in the first acquisition, or the main map."""
+        return replace(self, acquisition="first") if self.acquisition != "first" else main
+
+    @property
+    def size(self) -> str:
+        """The searchlight, in words."""
+        if self.cube_voxels:
+            return f"cube of {self.cube_voxels} voxels a side"
+        return f"sphere of {self.radius_mm:.3g} mm radius"
+
+    def entities(self) -> dict[str, str]:
+        """Return the entities that name its files; a decimal point becomes p."""
+        numbers = {"fwhm": self.fwhm_mm, "radius": self.radius_mm, "cube": self.cube_voxels}
+        labels = {k: f"{v:g}".replace(".", "p") for k, v in numbers.items() if v is not None}
+        return {"acq": self.acquisition, **labels}
+
+    def describe(self, accuracy: Array) -> dict[str, Any]:
+        """Return its settings, with the mean, 95th percentile and peak of its map."""
+        values = accuracy[np.isfinite(accuracy)]
+        summary = (
+            (values.mean(), np.quantile(values, 0.95), values.max()) if len(values) else [None] * 3
+        )
+        return asdict(self) | dict(zip(("accuracy", "percentile_95", "peak"), summary, strict=True))
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """All that the blocks of one participant's searchlight need. Its files are work files."""
+
+    variants: list[Variant]
+    grid: Grid
+    centers: Array | None
+    reading: SampleOptions
+    options: SearchlightOptions
+    _samples: dict[tuple[Role, float], Samples]
+    _files: Sequence[str] = ()
+
+    @classmethod
+    def hand_over(
+        cls,
+        folder: Path,
+        source: SampleSource,
+        variants: list[Variant],
+        centers: Array | None,
+        reading: SampleOptions,
+        options: SearchlightOptions,
+    ) -> list[str]:
+        """Read the volumes that the variants need, one set at a time, and write them all."""
+        samples, files = {}, [folder / "prepared.pkl"]
+        for role, fwhm_mm in dict.fromkeys((v.acquisition, v.fwhm_mm) for v in variants):
+            read = source.read(fwhm_mm, role)
+            files.append(folder / f"volumes-{len(files)}.npy")
+            np.save(files[-1], read.values)
+            read = samples[role, fwhm_mm] = replace(read, values=np.empty(0))
+        assert isinstance(read.space, VolumeSpace)
+        prepared = cls(variants, read.space.grid, centers, reading, options, samples)
+        files[0].write_bytes(pickle.dumps(prepared))
+        return list(map(str, files))
+
+    @staticmethod
+    def take_over(files: Sequence[str]) -> "Prepared":
+        """Open what `hand_over` wrote."""
+        return replace(pickle.loads(Path(files[0]).read_bytes()), _files=files[1:])
+
+    @staticmethod
+    def size_gb(files: Sequence[str]) -> float:
+        """Return the size of the largest set of volumes among the files of `hand_over`."""
+        return max(Path(path).stat().st_size for path in files) / 2**30
+
+    def samples(self, variant: Variant) -> Samples:
+        """Return a variant's volumes; processes on one machine share their memory."""
+        key = variant.acquisition, variant.fwhm_mm
+        values = np.load(self._files[list(self._samples).index(key)], mmap_mode="r")
+        return replace(self._samples[key], values=np.asarray(values))

@@ -1,0 +1,137 @@
+"""Accuracy over smoothing, number of voxels and classifier, and an honest figure for the best."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from nipype_power.methods.arrays import Array, as_matrix
+from nipype_power.methods.decoding.accuracy import hits, pooled_accuracy
+from nipype_power.methods.decoding.analysis import check_fit
+from nipype_power.methods.decoding.held_out import HeldOut
+from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.options import RunOptions
+from nipype_power.options.decoding import DecodingOptions
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    """Accuracies with the limits of their intervals along the first axis.
+
+    Attributes
+    ----------
+    fwhm_mm, n_voxels, classifiers : list
+        The values along each axis of the grid.
+    accuracy : (3, smoothing levels, voxel counts, classifiers) array
+    nested : (3,) array
+        Accuracy when each fold uses the cell that is best within its own training data. NaN if
+        the folds are too few to leave out two.
+    """
+
+    fwhm_mm: list[float]
+    n_voxels: list[int]
+    classifiers: list[str]
+    accuracy: Array
+    nested: Array
+
+    def cells(self) -> list[dict]:
+        """Return the settings and accuracy of every cell."""
+        return [
+            {
+                "fwhm_mm": self.fwhm_mm[level],
+                "n_voxels": self.n_voxels[count],
+                "classifier": self.classifiers[kind],
+                "accuracy": self.accuracy[0, level, count, kind],
+                "accuracy_low": self.accuracy[1, level, count, kind],
+                "accuracy_high": self.accuracy[2, level, count, kind],
+            }
+            for level, count, kind in np.ndindex(self.accuracy.shape[1:])
+        ]
+
+    @property
+    def best(self) -> dict:
+        """The cell of highest accuracy, which is optimistic for having been picked."""
+        return self.cells()[self.accuracy[0].argmax()]
+
+
+@single_threaded_blas()
+def sweep(
+    smoothed: Callable[[float], Array],
+    fwhm_mm: Sequence[float],
+    scheme: Scheme,
+    options: DecodingOptions,
+    *,
+    seed: int = RunOptions.seed,
+    num_threads: int = RunOptions.num_threads,
+    progress: Progress = no_progress,
+) -> SweepResult:
+    """Cross-validate every combination of smoothing, number of voxels and classifier.
+
+    Parameters
+    ----------
+    smoothed : callable
+        Returns the (volumes, features) data at a FWHM, so that only one is in memory at a time.
+    fwhm_mm : sequence of float
+        Unless ``options.rerank``, each fold ranks its voxels once, at the first of these.
+    scheme : Scheme
+    options : DecodingOptions
+        Gives the numbers of voxels and the classifiers.
+    seed, num_threads, progress
+        As for `decode`.
+    """
+    levels = list(dict.fromkeys(fwhm_mm))
+    names = list(dict.fromkeys([options.classifier, *options.sweep_classifiers]))
+    classifiers = [replace(options, classifier=name) for name in names]
+    # The fit without two folds is an inner fold of both.
+    pairs = list(combinations(range(len(scheme.training)), 2))
+    inner = [scheme.training[first] & scheme.training[second] for first, second in pairs]
+    if not all(map(scheme.can_train, inner)):
+        pairs, inner = [], []
+    training = np.array([*scheme.training, *inner])
+    in_run = scheme.runs[:, None] == np.unique(scheme.runs)
+
+    right: dict[float, list[Array]] = {}
+    for level in levels:
+        held_out = HeldOut(as_matrix(smoothed(level), "data"), training, num_threads)
+        if not right:
+            available = int(held_out.varying.sum())
+            wanted = (options.n_voxels, *options.sweep_voxels)
+            counts = sorted({min(count or available, available) for count in wanted})
+            for each in classifiers:
+                for count in counts:
+                    check_fit(scheme, each, count, selects=count < available)
+        if not right or options.rerank:
+            choices = held_out.choose(scheme.labels, counts)
+        right[level] = []
+        for chosen in choices:
+            predicted = held_out.predict(scheme.labels, chosen, classifiers)
+            right[level].append(hits(predicted, scheme.labels, options.tolerance) @ (1.0 * in_run))
+            progress(sum(map(len, right.values())) / (len(levels) * len(counts)))
+        del held_out
+
+    by_set = np.array([right[level] for level in sorted(levels)])
+    outer = by_set[..., : len(scheme.training), :].sum(axis=-2)
+    nested = np.full(in_run.shape[1], np.nan)
+    if pairs:
+        fold_of_run = scheme.folds[in_run.argmax(axis=0)]
+        nested = _nested(outer, by_set[..., len(scheme.training) :, :], pairs, fold_of_run)
+    settings = {"n_bootstraps": options.n_bootstraps, "seed": seed}
+    accuracy, honest = (
+        pooled_accuracy(each, in_run.sum(axis=0), alpha=options.alpha, **settings)
+        for each in (outer, nested)
+    )
+    return SweepResult(sorted(levels), counts, list(names), accuracy, honest)
+
+
+def _nested(outer: Array, inner: Array, pairs: list[tuple[int, int]], fold_of_run: Array) -> Array:
+    """Return each run's hits in the cell that did best on the runs outside its fold."""
+    outer = outer.reshape(-1, len(fold_of_run))
+    inner = inner.reshape(len(outer), len(pairs), -1)
+    right = np.empty(len(fold_of_run))
+    for fold in np.unique(fold_of_run):
+        own = fold_of_run == fold
+        without = [fold in pair for pair in pairs]
+        right[own] = outer[inner[:, without][..., ~own].sum(axis=(1, 2)).argmax(), own]
+    return right

@@ -1,0 +1,1 @@
+"""The reports of classifications and searchlights, put together from `parts`."""

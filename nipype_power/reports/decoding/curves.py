@@ -1,0 +1,121 @@
+"""Accuracy against the number of runs, the smoothing and the number of voxels."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.learning_curve import ENOUGH, LearningCurve
+from nipype_power.methods.decoding.sweep import SweepResult
+from nipype_power.options.decoding import DecodingOptions
+from nipype_power.reports.content import Figure, Table
+from nipype_power.reports.decoding.parts import Part, accuracy_axis, share, share_with_limits
+from nipype_power.reports.plotting import curve, drawing
+from nipype_power.reports.wording import count, sentences
+
+SWEEP = "What smoothing and coverage carry it?"
+Cell = Mapping[str, Any]
+
+_MOST_COLUMNS = 3
+
+
+def limits_of(cells: Sequence[Cell]) -> Array:
+    """Return the accuracies and their limits, of shape (3, cells)."""
+    return np.array([[cell[f"accuracy{end}"] for cell in cells] for end in ("", "_low", "_high")])
+
+
+def learning_part(found: LearningCurve, unit: str) -> Part:
+    """Tell how many training runs, or participants, the accuracy needs."""
+    sizes, accuracy = found.n_runs, found.accuracy[0]
+    if found.runs_needed:
+        answer = (
+            f"Training on {count(found.runs_needed, unit)} gives at least {ENOUGH:.0%} of the gain "
+            f"over chance that {sizes[-1]} give, so more {unit}s would add little."
+        )
+    elif found.accuracy[1, -1] > found.chance:
+        answer = (
+            f"Accuracy has not leveled off: {share(accuracy[-2])} with "
+            f"{count(sizes[-2], f'training {unit}')} and {share(accuracy[-1])} with {sizes[-1]}. "
+            f"More {unit}s may raise it."
+        )
+    else:
+        answer = f"Accuracy is not clearly above chance, so we cannot say how many {unit}s suffice."
+    with drawing(height=2.7) as page:
+        axes = page.axes[0, 0]
+        curve(axes, sizes, *found.accuracy, series=0, label="accuracy, with its interval")
+        accuracy_axis(axes, found.chance)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set_xlabel(f"training {unit}s")
+        axes.legend()
+        caption = f"Each fold, trained on a random subset of its {unit}s. Test {unit}s come on top."
+        figure = page.finish("learning", caption)
+    methods = f"The learning curve repeated the analysis on subsets of the training {unit}s."
+    return Part(f"How many {unit}s do I need?", [figure], answer, methods)
+
+
+def describe_cell(cell: Cell, unit: str) -> str:
+    """Name the settings of one cell of a sweep."""
+    smoothing = f"{cell['fwhm_mm']:g} mm smoothing" if cell["fwhm_mm"] else "no smoothing"
+    return f"{cell['classifier']} on {count(cell['n_voxels'], unit)} with {smoothing}"
+
+
+def sweep_part(
+    sweeps: Mapping[str, SweepResult], chance: float, unit: str, options: DecodingOptions
+) -> Part:
+    """Tell the best cell of each acquisition, and what it would score on new data."""
+    answers = []
+    for name, found in sweeps.items():
+        honest = "the folds are too few to correct that for having been picked"
+        if np.isfinite(found.nested[0]):
+            honest = f"choosing without the test data gives {share_with_limits(found.nested)}"
+        answers.append(
+            f"The best setting{f' of the {name} acquisition' if len(sweeps) > 1 else ''} is "
+            f"{describe_cell(found.best, unit)}, at {share(found.best['accuracy'])}; {honest}."
+        )
+    cells = [{"acquisition": name, **cell} for name in sweeps for cell in sweeps[name].cells()]
+    ranked = "at each smoothing level" if options.rerank else "once for all smoothing levels"
+    methods = sentences(
+        f"We swept {count(len(cells), 'setting')}, ranking {unit}s within each fold {ranked}; "
+        "the accuracy of the best was estimated by nested cross-validation.",
+        "The second acquisition was interpolated linearly onto the first's grid."
+        if len(sweeps) > 1
+        else "",
+    )
+    return Part(SWEEP, sweep_blocks(cells, chance, unit), sentences(*answers), methods)
+
+
+def sweep_blocks(cells: Sequence[Cell], chance: float, unit: str) -> list[Figure | Table]:
+    """Draw a panel for each acquisition and classifier, and list all cells."""
+    panels = list(dict.fromkeys((cell["acquisition"], cell["classifier"]) for cell in cells))
+    levels, counts = (sorted({cell[key] for cell in cells}) for key in ("fwhm_mm", "n_voxels"))
+    by_smoothing = len(levels) > 1
+    along, between = ("fwhm_mm", "n_voxels") if by_smoothing else ("n_voxels", "fwhm_mm")
+    columns = 2 if len(panels) == 4 else min(len(panels), _MOST_COLUMNS)
+    with drawing(-(-len(panels) // columns), columns, sharey=True) as page:
+        for axes, (name, classifier) in zip(page.axes.flat, panels, strict=False):
+            for series, value in enumerate(counts if by_smoothing else levels):
+                wanted = {"acquisition": name, "classifier": classifier, between: value}
+                if line := [cell for cell in cells if wanted.items() <= cell.items()]:
+                    label = count(value, unit) if by_smoothing else f"{value:g} mm FWHM"
+                    x = np.array([cell[along] for cell in line])
+                    curve(axes, x, *limits_of(line), series=series, label=label)
+            two = panels[0][0] != panels[-1][0]
+            axes.set_title(f"{classifier}, {name} acquisition" if two else classifier)
+            axes.set_xlabel("smoothing (mm FWHM)" if by_smoothing else f"{unit}s")
+            if not by_smoothing:
+                axes.set_xscale("log")
+                axes.set_xticks(counts, [f"{number:,}" for number in counts])
+                axes.minorticks_off()
+        for axes in page.axes.flat[: len(panels)]:
+            accuracy_axis(axes, chance)
+        for axes in page.axes.flat[len(panels) :]:
+            axes.set_visible(False)
+        page.figure.legend(*page.axes[0, 0].get_legend_handles_labels(), loc="outside right center")
+        figure = page.finish("sweep", "Held-out accuracy of each setting, with its interval.")
+    rows = [
+        [cell["acquisition"], describe_cell(cell, unit), share_with_limits(accuracy)]
+        for cell, accuracy in zip(cells, limits_of(cells).T, strict=True)
+    ]
+    return [figure, Table("All settings", ["Acquisition", "Setting", "Accuracy"], rows, True)]

@@ -1,0 +1,95 @@
+"""Checks on a classification: the control stimulus, the components, motion and gaze."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.diagnostics import LOW_FREQUENCY, Components
+from nipype_power.reports.content import Figure, Table
+from nipype_power.reports.decoding.parts import Part, share
+from nipype_power.reports.plotting import GRAY, drawing, scatter
+from nipype_power.reports.wording import decimal, p_value, sentences
+
+_TITLE = "Diagnostics"
+
+
+def control_part(accuracy: float, chance: float, p: float, alpha: float) -> Part:
+    """Tell whether the classifier also 'recognizes' the time points of another stimulus."""
+    found = (
+        f"On runs of another stimulus the classifier scores {share(accuracy)}, against a chance "
+        f"level of {share(chance)} (p = {p_value(p)})"
+    )
+    methods = "As a control, the classifiers predicted the time points of another stimulus."
+    if p > alpha:
+        return Part(_TITLE, [], f"{found}: no sign that it decodes drift.", methods)
+    caution = f"{found}. It partly decodes drift, or something else that is locked to the scan."
+    return Part(_TITLE, [], caution, methods, caution)
+
+
+def components_part(components: Components) -> Part:
+    """Show each principal component's variance, reproducibility and spatial scale."""
+    panels = {
+        "Variance": (100 * components.variance, "% of the total"),
+        "Reproducibility": (components.f, "F of the time course"),
+        "Spatial scale": (100 * components.low_frequency, "low-frequency power (%)"),
+    }
+    panels = {title: panel for title, panel in panels.items() if np.isfinite(panel[0]).all()}
+    numbers = np.arange(len(components.f)) + 1
+    with drawing(1, len(panels), height=2.6) as page:
+        for axes, (title, (values, label)) in zip(page.axes[0], panels.items(), strict=True):
+            scatter(axes, numbers, values, title=title, xlabel="component", ylabel=label)
+            axes.set_ylim(bottom=0)
+        page.axes[0, 1].axhline(1, color=GRAY, linestyle="--", linewidth=1, label="noise")
+        page.axes[0, 1].legend()
+        caption = sentences(
+            "The principal components of all the analyzed data.",
+            f"Low frequencies are those up to {LOW_FREQUENCY:g} cycles per voxel."
+            if "Spatial scale" in panels
+            else "",
+        )
+        return Part(_TITLE, [page.finish("components", caption)])
+
+
+def runs_part(
+    pairs: Array | None,
+    points: Mapping[str, tuple[Array, Array]],
+    numbers: Mapping[str, Any],
+    unit: str,
+) -> Part:
+    """Show the accuracy between pairs of runs, and accuracy against ``motion`` and ``gaze``."""
+    blocks: list[str | Figure | Table] = []
+    if gaze := numbers.get("gaze"):
+        blocks.append(
+            f"Gaze correlates between runs at a median r of {decimal(gaze['consistency'])}. Up to "
+            f"{gaze['discarded'].max():.0%} of a run's samples were lost or discarded as extreme."
+        )
+    if pairs is None and not points:
+        return Part(_TITLE, blocks)
+    labels = {
+        "motion": ("Motion", "mean framewise displacement (mm)", f"accuracy of the {unit} (%)"),
+        "gaze": ("Gaze", "correlation of gaze (r)", "accuracy of the pair (%)"),
+    }
+    with drawing(1, (pairs is not None) + len(points), height=2.9) as page:
+        panels = iter(page.axes[0])
+        if pairs is not None:
+            axes, edges = next(panels), (0.5, len(pairs) + 0.5)
+            picture = axes.imshow(100 * pairs, cmap="Blues", vmin=0, extent=(*edges, *edges[::-1]))
+            page.figure.colorbar(picture, label="accuracy (%)", shrink=0.8)
+            axes.set(title=f"Pairs of {unit}s", xlabel=f"test {unit}", ylabel=f"training {unit}")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(MaxNLocator(integer=True))
+        for axes, (name, (x, accuracy)) in zip(panels, points.items(), strict=True):
+            title, xlabel, ylabel = labels[name]
+            title += f": r = {decimal(numbers[name]['r'])}, p = {p_value(numbers[name]['p'])}"
+            scatter(axes, x, 100 * accuracy, title=title, xlabel=xlabel, ylabel=ylabel)
+        caption = sentences(
+            f"A pair's accuracy is that of the nearest neighbor in one {unit} alone; a pale row "
+            f"and column mark a poor {unit}."
+            if pairs is not None
+            else "",
+            f"The p values come from permuting whole {unit}s." if points else "",
+        )
+        return Part(_TITLE, [*blocks, page.finish("runs", caption)])

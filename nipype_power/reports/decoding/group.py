@@ -1,0 +1,159 @@
+"""The reports on several participants who were decoded one by one."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nipype_power.errors import name_some
+from nipype_power.io.spaces import Space
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.learning_curve import LearningCurve
+from nipype_power.reports.content import Figure, Report, Section, Table
+from nipype_power.reports.decoding.curves import (
+    SWEEP,
+    Cell,
+    describe_cell,
+    learning_part,
+    limits_of,
+    sweep_blocks,
+)
+from nipype_power.reports.decoding.parts import REFERENCES, accuracy_axis, share, share_with_limits
+from nipype_power.reports.decoding.searchlight import accuracy_figure
+from nipype_power.reports.plotting import COLORS, drawing, shorten
+from nipype_power.reports.references import cited_in
+from nipype_power.reports.wording import decimal, p_value, sentences
+
+ByParticipant = Mapping[str, Mapping[str, Any]]
+
+_OWN_PAGES = "Each participant has a full report in the output folder, named sub-<ID>_report.html."
+
+
+def group_decoding_report(
+    rows: Sequence[Cell],
+    headline: Cell,
+    means: Mapping[str, Sequence[Cell]],
+    reports: ByParticipant,
+    settings: Mapping[str, Any],
+) -> Report:
+    """Tell the mean accuracy; ``means`` has the group's ``learning_curve`` and ``sweep``."""
+    chance, mean = headline["chance"], [headline["accuracy"], *headline["interval"]]
+    significant = sum((row["p_value"] or 1) <= settings["alpha"] for row in rows)
+    answer = [
+        sentences(
+            f"Over {len(rows)} participants, each decoded alone, accuracy averages "
+            f"{share_with_limits(mean)}, where guessing gives {share(chance)}.",
+            f"The permutation test is significant in {significant} of them."
+            if settings["n_permutations"]
+            else "",
+        )
+    ]
+    table = Table(
+        _OWN_PAGES,
+        ["Participant", "Accuracy", "Balanced", "p", "Cross-validation", "Gaze consistency (r)"],
+        [
+            [
+                row["participant_id"],
+                share_with_limits(accuracy),
+                share(row["balanced_accuracy"]),
+                p_value(row["p_value"] or np.nan),
+                row["cross_validation"],
+                decimal(np.nan if row["gaze_consistency"] is None else row["gaze_consistency"]),
+            ]
+            for row, accuracy in zip(rows, limits_of(rows).T, strict=True)
+        ],
+    )
+    sections = [Section("Accuracy", [_participants_figure(rows, chance), table])]
+    if len(points := means["learning_curve"]) > 1:
+        sizes = np.array([point["n"] for point in points])
+        part = learning_part(LearningCurve(sizes, limits_of(points), chance), "run")
+        answer.append(part.answer)
+        sections.append(Section(part.title, part.blocks))
+    if cells := means["sweep"]:
+        best = max(cells, key=lambda cell: cell["accuracy"])
+        answer.append(
+            f"The best setting on average is {describe_cell(best, 'voxel')}, at "
+            f"{share(best['accuracy'])}, which is optimistic for having been picked."
+        )
+        sections.append(Section(SWEEP, sweep_blocks(cells, chance, "voxel")))
+    key_numbers = [(share(mean[0]), "mean accuracy"), (share(chance), "chance")]
+    method = "Intervals of group means come from bootstrap draws of participants."
+    return _group_report(reports, answer, key_numbers, sections, method)
+
+
+def _participants_figure(rows: Sequence[Cell], chance: float) -> Figure:
+    (accuracy, low, high), places = limits_of(rows), np.arange(len(rows))
+    with drawing() as page:
+        axes = page.axes[0, 0]
+        axes.vlines(places, low, high, color=COLORS[0])
+        axes.plot(places, accuracy, "o", label="accuracy, with its interval")
+        names = [shorten(row["participant_id"], 14) for row in rows]
+        axes.set_xticks(places, names, rotation=90 if len(rows) > 10 else 0)
+        axes.set_xlim(-0.5, len(rows) - 0.5)
+        accuracy_axis(axes, chance)
+        axes.legend()
+        return page.finish("participants", "Each participant's held-out accuracy.")
+
+
+def group_searchlight_report(
+    found: ByParticipant, mean: tuple[Space, Array] | None, reports: ByParticipant
+) -> Report:
+    """Tell where the mean map peaks, if the participants' maps have a mean."""
+    chance = float(np.mean([own["chance"] for own in found.values()]))
+    rows = [
+        [
+            name,
+            own["peak"]["label"],
+            share(own["peak"]["accuracy"]),
+            p_value(own["peak"]["p_fwe"] or np.nan),
+            share(own["accuracy"]),
+        ]
+        for name, own in found.items()
+    ]
+    header = ["Participant", "Peak", "Its accuracy", "Its p (FWE)", "Mean accuracy"]
+    blocks: list[Figure | Table] = [Table(_OWN_PAGES, header, rows)]
+    answer = (
+        "The participants' maps share no grid, so there is no mean map. The table has each peak."
+    )
+    if mean:
+        space, accuracy = mean
+        answer = (
+            f"The mean map of {len(found)} participants peaks at {share(accuracy.max())} at "
+            f"{space.locate(int(accuracy.argmax()))['label']}, where guessing gives "
+            f"{share(chance)}. It is descriptive: tests are within each participant."
+        )
+        caption = "Mean accuracy at the centers that all participants have."
+        blocks.insert(0, accuracy_figure("accuracy", caption, space, accuracy, chance))
+    method = "Maps were averaged over participants." if mean else ""
+    return _group_report(
+        reports, [answer], [(share(chance), "chance")], [Section("Brain maps", blocks)], method
+    )
+
+
+def _group_report(
+    reports: ByParticipant,
+    answer: Sequence[str],
+    key_numbers: Sequence[tuple[str, str]],
+    sections: Sequence[Section],
+    method: str,
+) -> Report:
+    concerned = defaultdict(list)
+    for name, report in reports.items():
+        for caution in report["cautions"]:
+            concerned[caution].append(name)
+    name, first = next(iter(reports.items()))
+    methods = sentences(
+        f"Each of {len(reports)} participants was analyzed alone, as described here for {name}.",
+        first["methods"],
+        method,
+    )
+    return Report(
+        title=first["title"],
+        answer=answer,
+        key_numbers=[(f"{len(reports):,}", "participants"), *key_numbers],
+        cautions=[f"{name_some(names)}: {caution}" for caution, names in concerned.items()],
+        sections=sections,
+        methods=methods,
+        references=cited_in(methods, REFERENCES),
+    )

@@ -1,0 +1,209 @@
+"""What every decoding report is made of and says about its data."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.ticker import PercentFormatter
+
+from nipype_power.io.decoding.samples import Layout, Samples
+from nipype_power.options.decoding import SampleOptions, ScoringOptions
+from nipype_power.reports.content import Figure, Report, Section, Table
+from nipype_power.reports.plotting import GRAY, Axes
+from nipype_power.reports.references import SOFTWARE, cited_in
+from nipype_power.reports.study import mask_blocks
+from nipype_power.reports.wording import count, decimal, listing, sentences
+
+REFERENCES = {
+    "Mandelkow et al., 2017": "Mandelkow H, de Zwart JA, Duyn JH (2017). Effects of spatial fMRI "
+    "resolution on the classification of naturalistic movies. NeuroImage 162:45–55.",
+    "Haufe et al., 2014": "Haufe S et al. (2014). On the interpretation of weight vectors of "
+    "linear models in multivariate neuroimaging. NeuroImage 87:96–110.",
+    "Hesterberg, 2015": "Hesterberg TC (2015). What teachers should know about the bootstrap. "
+    "Am Stat 69:371–386.",
+    "Kriegeskorte et al., 2006": "Kriegeskorte N, Goebel R, Bandettini P (2006). Information-based "
+    "functional brain mapping. PNAS 103:3863–3868.",
+    "Ledoit & Wolf, 2004": "Ledoit O, Wolf M (2004). A well-conditioned estimator for "
+    "large-dimensional covariance matrices. J Multivar Anal 88:365–411.",
+}
+_MOST_NAMED_CLASSES = 8
+_UNBALANCED = 1.2
+
+
+@dataclass(frozen=True)
+class Part:
+    """One step's share of a report. Parts with the same title make one section."""
+
+    title: str
+    blocks: Sequence[str | Figure | Table]
+    answer: str = ""
+    methods: str = ""
+    caution: str = ""
+
+
+def assemble(
+    title: str,
+    samples: Samples,
+    options: SampleOptions,
+    parts: Sequence[Part],
+    key_numbers: Sequence[tuple[str, str]] = (),
+) -> Report:
+    """Put the parts between the description of the data and that of the software."""
+    sections: dict[str, list[str | Figure | Table]] = {}
+    for part in parts:
+        sections.setdefault(part.title, []).extend(part.blocks)
+    methods = sentences(_describe_data(samples, options), *(p.methods for p in parts), SOFTWARE)
+    return Report(
+        title=title,
+        answer=[part.answer for part in parts if part.answer],
+        key_numbers=key_numbers,
+        cautions=[*(part.caution for part in parts if part.caution), *samples.layout.cautions],
+        sections=[
+            *(Section(name, blocks) for name, blocks in sections.items() if blocks),
+            _data_section(samples),
+        ],
+        methods=methods,
+        references=cited_in(methods, REFERENCES),
+    )
+
+
+def share(value: float) -> str:
+    """Format an accuracy. Chance is often under 1%, so it keeps a decimal."""
+    return f"{value:.1%}" if np.isfinite(value) else "n/a"
+
+
+def share_with_limits(accuracy: Iterable[float]) -> str:
+    """Format an accuracy with its interval.
+
+    >>> share_with_limits([0.5, 0.412, 0.6])
+    '50.0% (41.2% to 60.0%)'
+    """
+    value, low, high = accuracy
+    return share(value) + (f" ({share(low)} to {share(high)})" if np.isfinite(low) else "")
+
+
+def accuracy_axis(axes: Axes, chance: float) -> None:
+    """Make the vertical axis one of accuracy from 0, with a line at chance. Call it last."""
+    axes.axhline(chance, color=GRAY, linestyle="--", linewidth=1, label="chance")
+    axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+    axes.set(ylabel="accuracy (%)", ylim=(0, min(1.03, 1.1 * axes.get_ylim()[1])))
+
+
+def name_classes(layout: Layout) -> str:
+    """Say what is told apart."""
+    classes = np.unique(layout.labels)
+    if layout.origin == "time points":
+        return count(len(classes), "time point")
+    return (
+        listing(classes.tolist())
+        if len(classes) <= _MOST_NAMED_CLASSES
+        else f"{len(classes):,} classes"
+    )
+
+
+def describe_folds(layout: Layout) -> str:
+    """Say what was left out at a time."""
+    n_folds = len(layout.scheme.training)
+    return {
+        "run": f"one run at a time ({n_folds} folds)",
+        "session": f"one whole scan session at a time ({n_folds} folds)",
+        "participant": f"one participant at a time ({n_folds} folds)",
+        "fold": f"each of {n_folds} class-balanced groups of participants",
+    }[layout.left_out_together]
+
+
+def describe_classifier(options: ScoringOptions, n_components: int) -> str:
+    """Name the classifier and its settings."""
+    components = f"on the first {count(n_components, 'principal component')}"
+    return {
+        "pca-lda": f"linear discriminant analysis {components}",
+        "lda": f"linear discriminant analysis with a shrinkage of {options.shrinkage:g}",
+        "lw-lda": "linear discriminant analysis with estimated shrinkage (Ledoit & Wolf, 2004)",
+        "gnb": "Gaussian naive Bayes",
+        "pooled-gnb": "Gaussian naive Bayes with a pooled variance",
+        "pca-gnb": f"Gaussian naive Bayes {components}",
+        "nmc": "correlation with the class means",
+        "nnc": "correlation with the nearest training volume",
+    }[options.classifier]
+
+
+def describe_permutations(layout: Layout, options: ScoringOptions) -> str:
+    """Say what a permutation did, as the end of a sentence."""
+    moved = "whole blocks traded labels within each run"
+    if layout.origin == "images":
+        moved = "images traded labels within each participant or fold"
+    elif layout.scheme.is_repeated_sequence:
+        moved = "each run's labels were shifted circularly"
+    return f"{options.n_permutations:,} permutations, in which {moved} and all was fitted again"
+
+
+def within_tolerance(tolerance: int) -> str:
+    """Return " to within ..." or nothing."""
+    return f" to within {count(tolerance, 'time point')}" if tolerance else ""
+
+
+def imbalance_caution(layout: Layout) -> str:
+    """Warn if guessing the largest class beats the chance level that the report states."""
+    sizes = np.bincount(layout.scheme.labels)
+    if sizes.max() < _UNBALANCED * sizes.mean():
+        return ""
+    return (
+        f"The classes differ in size: always guessing the largest scores "
+        f"{share(sizes.max() / sizes.sum())}. Judge by that, or by the permutation test."
+    )
+
+
+def _describe_data(samples: Samples, options: SampleOptions) -> str:
+    layout, fwhm = samples.layout, options.smoothing_fwhm
+    cleaning = ""
+    if options.clean and layout.origin != "images":
+        nuisance = (
+            f" and {count(layout.n_regressors, 'nuisance signal')} ({listing(options.nuisance)})"
+        )
+        cleaning = (
+            f"From each run we regressed out a polynomial of degree {options.drift_degree}"
+            f"{nuisance if layout.n_regressors else ''}, and then z-scored it."
+        )
+    classes = {
+        "time points": "Each time point of the repeated stimulus was a class "
+        "(Mandelkow et al., 2017).",
+        "events": f"Volumes took the class of the event {options.hemodynamic_shift:g} s earlier.",
+    }
+    return sentences(
+        f"We analyzed {count(samples.space.n_features, samples.space.unit)} in "
+        f"{count(len(layout.labels), 'image' if layout.origin == 'images' else 'volume')} of "
+        f"{count(len(layout.units), layout.unit)},",
+        f"smoothed with a Gaussian of {fwhm:g} mm FWHM." if fwhm else "without smoothing.",
+        cleaning,
+        classes.get(layout.origin, ""),
+    )
+
+
+def _data_section(samples: Samples) -> Section:
+    layout = samples.layout
+    blocks: list[str | Figure | Table] = [*layout.notes]
+    if layout.origin != "images":
+        rows = [
+            [
+                number,
+                unit.name,
+                unit.session or "n/a",
+                n_volumes,
+                unit.n_dummies,
+                decimal(unit.displacement),
+                listing(unit.files),
+            ]
+            for number, (unit, n_volumes) in enumerate(
+                zip(layout.units, np.bincount(layout.runs).tolist(), strict=True), 1
+            )
+        ]
+        header = ["", "Run", "Session", "Volumes used", "Dummies", "Mean FD (mm)", "Read with"]
+        blocks.append(
+            Table("The runs, and the files paired with each.", header, rows, len(rows) > 12)
+        )
+    if layout.left_out:
+        reasons = list(layout.left_out.items())
+        blocks.append(
+            Table("Who was left out", ["Participant", "Reason"], reasons, len(reasons) > 12)
+        )
+    return Section("Data", blocks + mask_blocks(samples.space, samples.mask_summary))

@@ -1,0 +1,188 @@
+"""The report of a searchlight."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from nipype_power.io.decoding.samples import Samples
+from nipype_power.io.decoding.variants import Prepared, Variant
+from nipype_power.io.spaces import Space
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding import SearchlightResult
+from nipype_power.reports.brain import Panel, map_figure
+from nipype_power.reports.content import Figure, Report, Table
+from nipype_power.reports.decoding.parts import (
+    Part,
+    assemble,
+    describe_classifier,
+    describe_folds,
+    describe_permutations,
+    imbalance_caution,
+    name_classes,
+    share,
+    within_tolerance,
+)
+from nipype_power.reports.plotting import COLORS, GRAY, drawing, scatter
+from nipype_power.reports.wording import count, decimal, p_value, sentences
+
+_MOST_DIFFERENCES = 6
+_MOST_POINTS = 5000
+
+
+def searchlight_report(
+    samples: Samples,
+    prepared: Prepared,
+    result: SearchlightResult,
+    maps: Mapping[Variant, Array],
+    smoothness: Array,
+    headline: Mapping[str, Any],
+) -> Report:
+    """Tell where the classes can be told apart; ``maps`` has each variant's, the main one first."""
+    layout, options, main = samples.layout, prepared.options, prepared.variants[0]
+    chance, peak, tested = headline["chance"], headline["peak"], options.n_permutations > 0
+    verdict = "The map was not tested, and the best of many centers beats chance by luck alone: "
+    verdict += "add --n-permutations for corrected p values."
+    if tested:
+        verdict = (
+            f"Centers that pass family-wise error correction at {options.alpha:g}: "
+            f"{headline['n_significant']:,} of {headline['n_centers']:,} (peak p = "
+            f"{p_value(peak['p_fwe'])})."
+        )
+    caption = sentences(
+        f"Held-out accuracy in a {main.size}, which holds a median of "
+        f"{count(headline['median_voxels'], 'voxel')}. The scale starts at chance.",
+        f"Centers with FWE-corrected p ≤ {options.alpha:g} are marked." if tested else "",
+    )
+    marked = result.p_fwe <= options.alpha if tested else None
+    blocks: list[str | Figure | Table] = [
+        accuracy_figure("accuracy", caption, samples.space, result.accuracy, chance, marked)
+    ]
+    if without := samples.space.n_features - headline["n_centers"]:
+        blocks.append(
+            f"The maps hold NaN in {count(without, 'voxel')} outside the centers or with too few "
+            "neighbors for a correlation."
+        )
+    parts = [
+        Part(
+            "Brain maps",
+            blocks,
+            f"Accuracy{within_tolerance(options.tolerance)} peaks at {share(peak['accuracy'])} at "
+            f"{peak['label']} and averages {share(headline['accuracy'])}, where guessing gives "
+            f"{share(chance)}. {verdict} Cross-validation left out {describe_folds(layout)}.",
+            sentences(
+                f"Around each voxel (Kriegeskorte et al., 2006), a {main.size}, cut by the mask, "
+                f"was classified by {describe_classifier(options, options.n_components)}"
+                f"{', or all that it allowed' if options.classifier.startswith('pca') else ''}.",
+                f"Cross-validation left out {describe_folds(layout)}.",
+                "Family-wise error was controlled by the best accuracy (Nichols & Holmes, 2002) of "
+                f"{describe_permutations(layout, options)}."
+                if tested
+                else "",
+            ),
+            imbalance_caution(layout),
+        ),
+        *([_sweep_part(samples.space, maps, chance)] if len(maps) > 1 else []),
+        Part("Distribution", [_distribution(maps, smoothness, headline)]),
+    ]
+    key_numbers = [
+        (share(peak["accuracy"]), "peak accuracy"),
+        (share(chance), "chance"),
+        (f"{headline['n_centers']:,}", "centers"),
+        *([(f"{headline['n_significant']:,}", "centers pass FWE")] if tested else []),
+    ]
+    title = f"Where does the brain tell {name_classes(layout)} apart?"
+    return assemble(title, samples, prepared.reading, parts, key_numbers)
+
+
+def accuracy_figure(
+    name: str,
+    caption: str,
+    space: Space,
+    accuracy: Array,
+    chance: float,
+    marked: Array | None = None,
+) -> Figure:
+    """Draw an accuracy map, on a scale from chance to its peak."""
+    limits = 100 * chance, 100 * max(float(np.nanmax(accuracy)), chance + 0.01)
+    panel = Panel("Accuracy", 100 * accuracy, marked)
+    return map_figure(
+        name, caption, space, [panel], label="accuracy (%)", colormap="YlOrBr", limits=limits
+    )
+
+
+def _name(variant: Variant, among: Sequence[Variant]) -> str:
+    """Name a variant by the settings in which they differ."""
+
+    def words(each: Variant) -> tuple[str, ...]:
+        return f"{each.acquisition} acquisition", f"{each.fwhm_mm:g} mm smoothing", each.size
+
+    differ = [len(set(column)) > 1 for column in zip(*map(words, among), strict=True)]
+    return ", ".join(word for word, kept in zip(words(variant), differ, strict=True) if kept)
+
+
+def _sweep_part(space: Space, maps: Mapping[Variant, Array], chance: float) -> Part:
+    variants = list(maps)
+    found = {v: v.describe(maps[v]) for v in variants if np.isfinite(maps[v]).any()}
+    best = max(found, key=lambda variant: found[variant]["accuracy"])
+    rows = [
+        [
+            _name(variant, variants),
+            *(share(own[key]) for key in ("accuracy", "percentile_95", "peak")),
+        ]
+        for variant, own in found.items()
+    ]
+    # A second acquisition is what the user most wants to see compared.
+    others = sorted(variants[1:], key=lambda variant: variant.acquisition == "first")
+    panels = [
+        Panel(
+            f"{_name(variant, variants)} − {_name(variant.baseline(variants[0]), variants)}",
+            100 * (maps[variant] - maps[variant.baseline(variants[0])]),
+        )
+        for variant in others[:_MOST_DIFFERENCES]
+    ]
+    caption = f"Differences in accuracy; {len(panels)} of {len(others)} are shown."
+    mean = np.mean([maps[variant] for variant in found], axis=0)
+    return Part(
+        "Smoothing, size and acquisition",
+        [
+            Table("Accuracy over the centers.", ["Map", "Mean", "95th percentile", "Peak"], rows),
+            accuracy_figure("mean", f"The mean of all {len(found)} maps.", space, mean, chance),
+            map_figure("difference", caption, space, panels, label="percentage points"),
+        ],
+        f"Of {len(maps)} maps, mean accuracy is highest with {_name(best, variants)}: "
+        f"{share(found[best]['accuracy'])}.",
+        f"We compared {len(maps)} combinations of acquisition, smoothing and searchlight size.",
+    )
+
+
+def _distribution(
+    maps: Mapping[Variant, Array], smoothness: Array, headline: Mapping[str, Any]
+) -> Figure:
+    variants, percents = list(maps), 100 * np.array(list(maps.values()))
+    with drawing(1, 2, height=3.2) as page:
+        histogram, against = page.axes[0]
+        bins = np.histogram_bin_edges(percents[np.isfinite(percents)], 25)
+        for series, (variant, values) in enumerate(zip(variants, percents, strict=True)):
+            histogram.hist(
+                values[np.isfinite(values)],
+                bins,
+                histtype="step",
+                color=COLORS[series % len(COLORS)],
+                linestyle=("-", "--", ":")[series // len(COLORS) % 3],
+                label=_name(variant, variants) or "centers",
+            )
+        histogram.axvline(100 * headline["chance"], color=GRAY, linestyle="--", label="chance")
+        histogram.set(title="Accuracy over the centers", xlabel="accuracy (%)", ylabel="centers")
+        histogram.legend(fontsize=8)
+        shown = slice(None, None, 1 + len(smoothness) // _MOST_POINTS)
+        scatter(
+            against,
+            smoothness[shown],
+            percents[0, shown],
+            title=f"Against local smoothness: r = {decimal(headline['r_with_smoothness'])}",
+            xlabel="correlation of adjacent voxels in the searchlight (r)",
+            ylabel="accuracy (%)",
+        )
+        caption = "Neighboring searchlights overlap, so the correlation has no p value."
+        return page.finish("distribution", caption)
