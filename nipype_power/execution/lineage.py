@@ -127,38 +127,41 @@ def _read_activity(node: Node, folder: Path, name: str, lineage: Lineage) -> Act
         outputs={key: value for key, value in outputs.items() if isdefined(value)},
     )
     recorded = runtime.get("input_digests", {}) | runtime.get("output_digests", {})
-    known, given = lineage.digests, set(files_in(activity.inputs))
-    # Some interfaces take the name of their output as an input.
-    for role, value in [*activity.inputs.items(), *activity.outputs.items()]:
-        for path in files_in(value):
-            if path in activity.used or path in activity.generated:
-                continue
-            is_new = path not in known
-            if path in recorded:
-                known.setdefault(path, recorded[path])
-            lineage.digest(path)
-            wrote = is_new and _wrote(
-                activity, folder, path, role in activity.outputs, given, lineage
-            )
-            (activity.generated if wrote else activity.used)[path] = role
+    _sort_files(activity, folder, recorded, lineage)
     return activity
 
 
-def _wrote(
-    activity: Activity, folder: Path, path: str, is_output: bool, given: set[str], lineage: Lineage
-) -> bool:
-    """Tell a file that a node wrote from one that it was given or, like a grabber, only found."""
-    if Path(path).is_relative_to(folder):
-        return True
-    if not is_output:
-        return False
-    if Path(path).stat().st_mtime >= activity.started.timestamp() - _CLOCK_TICK:
-        return True
-    # A sink's copy can keep the time of its original. An input that is handed on is no copy.
-    return path not in given and any(
-        lineage.digests[other] == lineage.digests[path] and role in activity.inputs
-        for other, role in activity.used.items()
-    )
+def _sort_files(
+    activity: Activity, folder: Path, recorded: dict[str, str], lineage: Lineage
+) -> None:
+    """Tell the files that a node wrote from those that it was given or, like a grabber, found."""
+    given, returned = _roles(activity.inputs), _roles(activity.outputs)
+    new = (given.keys() | returned.keys()) - lineage.digests.keys()
+    for path in given | returned:
+        if path in new:
+            lineage.digests[path] = recorded.get(path) or file_digest(path)
+    originals = {lineage.digests[path] for path in given}
+
+    def wrote(path: str) -> bool:
+        if Path(path).is_relative_to(folder):
+            return True
+        if recorded or path not in returned:  # our nodes write nowhere else
+            return False
+        start, end = activity.started.timestamp(), activity.ended.timestamp()
+        # A sink's copy can keep the time of its original.
+        is_copy = path not in given and lineage.digests[path] in originals
+        return is_copy or start - _CLOCK_TICK <= Path(path).stat().st_mtime <= end
+
+    activity.generated = {
+        p: role for p, role in (given | returned).items() if p in new and wrote(p)
+    }
+    activity.used = {
+        p: role for p, role in (returned | given).items() if p not in activity.generated
+    }
+
+
+def _roles(values: dict[str, Any]) -> dict[str, str]:
+    return {path: role for role, value in values.items() for path in files_in(value)}
 
 
 def _connect(

@@ -99,7 +99,8 @@ def run_workflow(
         raise InputError(f"The work folder {work} and {output} overlap. Choose another --work-dir.")
     nodes = workflow._get_all_nodes()
     with plain_failures(work), claim(output) as destination:
-        given = files_in([node.inputs.trait_get() for node in nodes])
+        values = leaves([node.inputs.trait_get() for node in nodes])
+        given = files_in([Path(value).absolute() for value in values if isinstance(value, str)])
         destination.check(own_names(provenance_formats), given)
         with _working_in(work):
             threads = max(node.n_procs for node in nodes)

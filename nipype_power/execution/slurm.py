@@ -76,7 +76,7 @@ class SLURMPlugin(Scheduler, slurm.SLURMPlugin):
             try:
                 cancel_leftovers(self._folder)
             except RunError as error:
-                _LOG.warning("Some jobs may still be queued: %s", error)
+                _LOG.warning("%s", error)
 
     def _submit_job(self, node: Node, updatehash: bool = False) -> int:
         descriptor, name = tempfile.mkstemp(".pkl", f"{node.name}-", self._folder)
@@ -158,7 +158,13 @@ def cancel_leftovers(folder: Path) -> None:
     """Stop the unfinished jobs in a `jobs_folder`, which could overwrite another run's work."""
     if pickles := list(folder.glob("*.pkl")):
         if not all(path.with_suffix(".done").exists() for path in pickles):
-            slurm_queue.cancel_all(folder)
+            try:
+                slurm_queue.cancel_all(folder)
+            except RunError as error:
+                raise RunError(
+                    f"Cannot cancel an earlier run's jobs ({error}). If none is left, delete "
+                    f"{folder} and run the same command again."
+                ) from None
         for path in pickles:
             path.unlink()
 

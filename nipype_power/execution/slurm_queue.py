@@ -51,7 +51,7 @@ def cancel_all(folder: Path) -> None:
             _call(["scancel", "--quiet", *map(str, active - cancelled)])
             cancelled |= active
         elif time.monotonic() > deadline:
-            raise RunError(f"SLURM job {min(active)} does not end. Wait for it, and run again.")
+            raise RunError(f"SLURM job {min(active)} does not end")
         else:
             time.sleep(1)
 

@@ -1,6 +1,7 @@
 import getpass
 import hashlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -185,6 +186,26 @@ def test_no_relative_path_names_the_user(monkeypatch):
 )
 def test_no_parameter_holds_a_path(text):
     assert "ice" not in public_values({"args": text}, {})["args"]
+
+
+def hand_on(in_files):
+    return in_files
+
+
+def test_inputs_that_are_handed_on_stay_inputs(tmp_path):
+    """Even if they have equal content, or a time after the node's start."""
+    files = [tmp_path / name for name in ("a.txt", "b.txt")]
+    for path in files:
+        path.write_text("same")
+        os.utime(path, (0, 0))
+    node = Node(Function(function=hand_on), name="sort")
+    node.inputs.in_files = list(map(str, files))
+    workflow = Workflow(name="w", base_dir=tmp_path)
+    workflow.add_nodes([node])
+    graph = workflow.run()
+    os.utime(files[0], (2**32, 2**32))
+    write_provenance(graph, tmp_path)
+    assert set(load(tmp_path)["entity"]) == {"input:a.txt", "input:b.txt"}
 
 
 def test_both_files_of_a_pair_are_inputs(out, tmp_path):

@@ -106,3 +106,21 @@ def test_an_ascii_locale(study, tmp_path):
         assert done.returncode == status, done.stderr
         assert r"Ged\xe4chtnis" in (done.stderr if status else done.stdout)
     assert "Gedächtnis" in (tmp_path / "é" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_node_holds_every_blas_to_one_thread():
+    code = """
+from nipype.interfaces.base import TraitedSpec
+from nipype_power.interfaces.base import Step
+from nipype_power.interfaces.specs import NodeInputSpec
+
+class Probe(Step):
+    input_spec, output_spec = NodeInputSpec, TraitedSpec
+
+    def _work(self, folder):
+        import scipy.linalg, threadpoolctl
+        print({pool["num_threads"] for pool in threadpoolctl.threadpool_info()})
+
+Probe().run()
+"""
+    assert start(code, "env", "OPENBLAS_NUM_THREADS=2").communicate()[0] == "{1}\n"

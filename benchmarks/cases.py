@@ -1,0 +1,65 @@
+"""A simulated study and a command line for each workflow, tiny or of a realistic size."""
+
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from nipype_power import simulate
+
+
+class Case(NamedTuple):
+    """A kind of study, a command with its data, and the flags that make it quick."""
+
+    kind: str
+    command: str
+    quick: str = ""
+
+
+_TABLE = "--participants participants.tsv --behavior memory"
+_STUDY = f"--images sub-*.nii.gz {_TABLE} --confounds age --site site"
+_FEW = "--n-permutations 50 --n-bootstraps 50"
+
+CASES = {
+    "regress": Case("study", f"regress {_STUDY}", "--n-permutations 50"),
+    "pls": Case("study", f"pls {_STUDY}", _FEW),
+    "stability": Case("study", f"stability {_STUDY} --n-partitions 2", f"{_FEW} --sizes 12"),
+    "similarity": Case("study", "similarity sub-*1_*.nii.gz --threshold 1"),
+    "power": Case("pilot", "power --images sub-*.nii.gz"),
+    "predict": Case(
+        "timeseries",
+        f"predict --timeseries sub-*timeseries.tsv {_TABLE} --n-permutations 20",
+        "--n-folds 3 --analyses models",
+    ),
+    "first-level": Case(
+        "fmriprep",
+        "regress --bids-derivatives . --contrast face-house --behavior memory",
+        "--n-permutations 50",
+    ),
+}
+# The simulators' arguments for a tiny study and for a realistic one.
+_SIZES = {
+    "study": ({"n_participants": 24, "voxel_mm": 14}, {"n_participants": 800, "voxel_mm": 3}),
+    "pilot": ({"n_participants": 10, "voxel_mm": 8}, {"n_participants": 60, "voxel_mm": 2}),
+    "timeseries": (
+        {"n_participants": 24, "n_parcels": 8, "n_frames": 100},
+        {"n_participants": 200, "n_parcels": 200, "n_frames": 400},
+    ),
+    "fmriprep": (
+        {"n_participants": 4, "n_volumes": 50, "voxel_mm": 24},
+        {"n_participants": 4, "n_volumes": 300, "voxel_mm": 3},
+    ),
+}
+
+
+def command_line(name: str, folder: Path, *, tiny: bool) -> list[str]:
+    """Return a case's arguments, simulating its study under a folder unless it is there."""
+    kind, command, quick = CASES[name]
+    study = folder / kind
+    if not study.exists():
+        getattr(simulate, f"simulate_{kind}")(study, **_SIZES[kind][not tiny])
+    first, *words = shlex.split(f"{command} {quick if tiny else ''}")
+    files = ([study] if word == "." else sorted(study.glob(word)) for word in words)
+    return [
+        first,
+        *(str(x) for word, found in zip(words, files, strict=True) for x in found or [word]),
+    ]
