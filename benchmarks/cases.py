@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nipype_power import simulate
+from nipype_power.cli import main
 
 
 class Case(NamedTuple):
@@ -17,6 +18,8 @@ class Case(NamedTuple):
 
 _TABLE = "--participants participants.tsv --behavior memory"
 _STUDY = f"--images sub-*.nii.gz {_TABLE} --confounds age --site site"
+_SCANS = f"--timeseries sub-*/func/*timeseries.tsv {_TABLE}"
+_RUNS = "--bold sub-*_bold.nii.gz --mask mask.nii.gz --time-points"
 _FEW = "--n-permutations 50 --n-bootstraps 50"
 
 CASES = {
@@ -27,9 +30,12 @@ CASES = {
     "power": Case("pilot", "power --images sub-*.nii.gz"),
     "predict": Case(
         "timeseries",
-        f"predict --timeseries sub-*timeseries.tsv {_TABLE} --n-permutations 20",
+        f"predict {_SCANS} --n-permutations 20",
         "--n-folds 3 --analyses models",
     ),
+    "apply": Case("timeseries", f"apply trained/model.json {_SCANS}"),
+    "decode": Case("movie", f"decode {_RUNS}", "--n-permutations 10 --n-components 8"),
+    "searchlight": Case("movie", f"searchlight {_RUNS} --classifier gnb"),
     "first-level": Case(
         "fmriprep",
         "regress --bids-derivatives . --contrast face-house --behavior memory",
@@ -44,6 +50,10 @@ _SIZES = {
         {"n_participants": 24, "n_parcels": 8, "n_frames": 100},
         {"n_participants": 200, "n_parcels": 200, "n_frames": 400},
     ),
+    "movie": (
+        {"n_runs": 4, "n_volumes": 20, "voxel_mm": 20},
+        {"n_runs": 6, "n_volumes": 100, "voxel_mm": 4},
+    ),
     "fmriprep": (
         {"n_participants": 4, "n_volumes": 50, "voxel_mm": 24},
         {"n_participants": 4, "n_volumes": 300, "voxel_mm": 3},
@@ -57,6 +67,9 @@ def command_line(name: str, folder: Path, *, tiny: bool) -> list[str]:
     study = folder / kind
     if not study.exists():
         getattr(simulate, f"simulate_{kind}")(study, **_SIZES[kind][not tiny])
+    if name == "apply" and not (study / "trained").exists():
+        training = [*command_line("predict", folder, tiny=tiny), "--n-permutations", "0"]
+        main([*training, "--analyses", "none", "-o", str(study / "trained")])
     first, *words = shlex.split(f"{command} {quick if tiny else ''}")
     files = ([study] if word == "." else sorted(study.glob(word)) for word in words)
     return [
