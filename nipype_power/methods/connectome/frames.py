@@ -99,20 +99,25 @@ class Frames:
         """The correlations over all frames."""
         return _connectivity(self.series)
 
-    def select(self, state: State, n_frames: int, rng: np.random.Generator) -> Array:
-        """Return the rows of a state, in order. A state of peaks or troughs may have fewer."""
+    def select(self, state: State, n_frames: int, seed: int = 0, *keys: int) -> Array:
+        """Return the rows of a state, in order. A state of peaks or troughs may have fewer.
+
+        The ``seed`` and the ``keys`` choose the draw of a random state.
+        """
         rows = np.arange(len(self.series))
         if state == "static":
             return rows
         if n_frames > len(rows):
             raise InputError(f"{n_frames} frames were asked for, but the scan has {len(rows)}.")
-        if state == "random":
-            return np.sort(rng.permutation(rows)[:n_frames])
+        drawn = generator(seed, "frames", *keys).permutation(rows) if "random" in state else None
+        if drawn is not None and state == "random":
+            return np.sort(drawn[:n_frames])
         height = self.amplitude * (1 if "Hi" in state or "Mx" in state else -1)
         # Next to a censored frame, a peak cannot be told from a slope.
         rises, adjacent = np.diff(height), np.diff(self.times) == 1
-        is_peak = np.r_[False, (rises > 0) & adjacent] & np.r_[(rises < 0) & adjacent, False]
-        ranked = rng.permutation(rows) if "random" in state else np.argsort(-height, kind="stable")
+        is_peak = np.zeros(len(rows), dtype=bool)
+        is_peak[1:-1] = (rises[:-1] > 0) & (rises[1:] < 0) & adjacent[:-1] & adjacent[1:]
+        ranked = np.argsort(-height, kind="stable") if drawn is None else drawn
         if state.endswith("Co"):
             ranked = ranked[:n_frames]
         if state not in ("HiCo", "LoCo"):
@@ -182,4 +187,4 @@ def select_frames(
     if dropped.shape != (len(values),):
         raise InputError(f"censored must hold one flag for each of the {len(values)} frames.")
     frames = Frames(_as_series(values[~dropped]), np.flatnonzero(~dropped), over=over)
-    return frames.times[frames.select(state, n_frames, generator(seed, "frames"))]
+    return frames.times[frames.select(state, n_frames, seed)]

@@ -9,7 +9,6 @@ import numpy as np
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.edges import fisher_z
 from nipype_power.methods.connectome.frames import Frames
-from nipype_power.methods.resampling import generator
 from nipype_power.options.connectome import MIN_FRAMES, SIX_STATES, FrameOptions, State
 
 COMPARED_STATES: tuple[State, ...] = (*SIX_STATES, "random")
@@ -49,20 +48,19 @@ class Scans:
         """Frame counts that double, as far as the shortest scan allows."""
         return doublings(_FIRST_RUNG, self.lengths.min())
 
-    def _rows(self, frames: Frames, index: int, state: State, count: int, draw: int = 0) -> Array:
-        return frames.select(state, count, generator(self.seed, "frames", index, draw))
-
     def counts(self, state: State, count: int) -> Array:
         """Return how many frames each scan has in a state."""
         if state == "static":
             return self.lengths
         scans = enumerate(self.frames)
-        return np.array([len(self._rows(frames, index, state, count)) for index, frames in scans])
+        return np.array(
+            [len(frames.select(state, count, self.seed, index, 0)) for index, frames in scans]
+        )
 
     def edges(self, state: State, count: int, draw: int = 0) -> Array:
         """Return everyone's connectivity from ``count`` frames of a state; see `combine_scans`."""
         correlations = (
-            frames.connectivity(self._rows(frames, index, state, count, draw))
+            frames.connectivity(frames.select(state, count, self.seed, index, draw))
             for index, frames in enumerate(self.frames)
         )
         values = map(fisher_z, correlations) if self.options.fisher_z else correlations
@@ -76,7 +74,7 @@ class Scans:
         for index in range(0, len(self.frames), step):
             frames = self.frames[index]
             for state, count in conditions:
-                rows = self._rows(frames, index, state, count)
+                rows = frames.select(state, count, self.seed, index, 0)
                 described = {**frames.describe(rows), "frames": frames.times[rows]}
                 yield {"scan": index, "state": state, "budget": count, **described}
 

@@ -13,8 +13,11 @@ from nipype_power.methods import connectome
 from nipype_power.methods.connectome import cmep, cpm, fit_model, ridge, to_edges, to_matrix
 from nipype_power.methods.connectome.learners.elastic_net import GRID
 from nipype_power.methods.connectome.learners.ridge import PENALTIES_PER_EDGE
+from nipype_power.methods.connectome.networks import network_masks
+from nipype_power.methods.connectome.plan import Plan
+from nipype_power.methods.connectome.trials import Trial, run_trials
 from nipype_power.methods.connectome.validation import measure
-from nipype_power.options.connectome import SIX_STATES
+from nipype_power.options.connectome import SIX_STATES, ValidationOptions
 
 CMEP_CASES = ["cmep_stratified", "cmep_family", "cmep_loo", "cmep_wide"]
 
@@ -57,6 +60,25 @@ def test_published_cmep_in_the_authors_training_order(name):
     assert_within_sds(predictions, case, case["pred_tight"], 1e-6)
     assert_within_sds(predictions, case, case["pred"], 1e-3)
     assert_allclose(measure(case["y"], case["pred"]), case["metrics"])
+
+
+@pytest.mark.parametrize(
+    ("name", "analysis", "condition", "key"),
+    [
+        ("cmep_wide", "selection", (0, 0), "within0"),
+        ("cmep_family", "lesion", (0,), "lesion0"),
+        ("cmep_stratified", "selection", (0, 1), "between01"),
+    ],
+)
+def test_published_cmep_on_networks(name, analysis, condition, key):
+    case, options = load(name), ValidationOptions(variant="published", n_permutations=0)
+    plan = Plan.of(case["y"], options, seed=0, fold_labels=case["fold"])
+    masks = {(kind, *which.values()): kept for kind, which, kept in network_masks(case["labels"])}
+    trial = Trial(analysis, {}, plan, lambda: case["edges"][None], masks[analysis, *condition])
+    (found,) = run_trials([trial])
+    assert_allclose(
+        found.metrics[0], measure(case["y"], case[f"{key}_pred_sorted_tight"]), rtol=1e-6
+    )
 
 
 def test_nested_cmep_equals_a_plain_implementation():
@@ -140,10 +162,10 @@ def test_frames_equal_the_authors():
             assert_allclose(connectome.connectivity(series[rows]), expected, rtol=0, atol=1e-10)
 
 
-def test_frames_equal_edge_ts(rng):
+def test_frames_equal_edge_ts():
     case = load("frames")
     frames = connectome.Frames(case["ts"][0], np.arange(300), over="upper")
     assert_allclose(frames.amplitude, case["ets_rss_upper"], rtol=0, atol=1e-10)
     for state, expected in zip(["HiCo", "LoCo"], case["ets_similarity"], strict=True):
-        rows = frames.select(state, int(case["ets_n_frames"]), rng)
+        rows = frames.select(state, int(case["ets_n_frames"]))
         assert frames.describe(rows)["similarity"] == pytest.approx(expected, abs=1e-10)

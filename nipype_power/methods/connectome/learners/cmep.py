@@ -10,7 +10,7 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.connectome.edges import count_nodes, node_pairs
 from nipype_power.methods.connectome.learners.base import Fit, Fitter, Learner
-from nipype_power.methods.connectome.learners.elastic_net import GRID, ElasticNet, InnerFold, tune
+from nipype_power.methods.connectome.learners.elastic_net import GRID, fit_net, tune
 from nipype_power.methods.parallel import slices
 
 N_INNER_FOLDS = 5
@@ -24,21 +24,17 @@ class Projection(NamedTuple):
     ----------
     vectors : (nodes, nodes) array
         In columns, by falling size of the eigenvalue.
-    features : (rows, nodes) array
-    score : (rows,) array
-        Like the features, less the training set's mean and confounds.
+    table : (rows, nodes + 1) array
+        The features and then the score, less the training set's mean and confounds.
     """
 
     vectors: Array
-    features: Array
-    score: Array
+    table: Array
 
-    def inner_fold(self, training: Array, validation: Array) -> InnerFold:
-        """Return the net of some rows, to be validated on others."""
-        features = self.features - self.features[training].mean(axis=0)
-        score = self.score - self.score[training].mean()
-        net = ElasticNet.of(features[training], score[training])
-        return InnerFold(net, features[validation], score[validation])
+    def split(self, training: Array, validation: Array) -> tuple[Array, Array]:
+        """Return two sets of rows, less the mean of the first."""
+        centered = self.table - training @ self.table / np.count_nonzero(training)
+        return centered[training], centered[validation]
 
 
 class CMEPLearner(Learner):
@@ -70,14 +66,15 @@ class CMEPLearner(Learner):
         vectors = np.take_along_axis(vectors, order[:, None], axis=2)
 
         # v'Cv is the sum over edges of 2 v[a] v[b] C[a, b], so one product gives all features.
-        stacked = np.ascontiguousarray(np.hstack(list(vectors)), dtype=dtype)
+        stacked = np.ascontiguousarray(vectors.swapaxes(0, 1), dtype=dtype).reshape(n_nodes, -1)
         products = np.empty((_EDGES_PER_TILE, stacked.shape[1]), dtype=dtype)
         features = np.zeros((len(scores), stacked.shape[1]), dtype=dtype)
         for tile in slices(len(first), _EDGES_PER_TILE):
             multiply_pairs(stacked, first[tile], second[tile], products)
             features += self.edges[:, tile] @ products[: tile.stop - tile.start]
         features = self.confounds.remove_fitted_on(training, 2 * features.astype(np.float64))
-        return list(map(Projection, vectors, np.hsplit(features, n_scores), adjusted.T))
+        tables = np.dstack([features.reshape(len(scores), n_scores, -1), adjusted])
+        return list(map(Projection, vectors, tables.swapaxes(0, 1)))
 
     def _inner_splits(self, training: Array) -> Iterator[tuple[Array, Array]]:
         rows = np.flatnonzero(training)
@@ -92,7 +89,8 @@ class CMEPLearner(Learner):
                 "Check the family column, or use more folds or participants."
             )
         for block in filter(len, blocks):
-            validation = np.isin(np.arange(len(training)), block)
+            validation = np.zeros_like(training)
+            validation[block] = True
             yield training & ~validation, validation
 
     def _fit(self, scores: Array, with_weights: bool, training: Array) -> Fit:
@@ -105,17 +103,17 @@ class CMEPLearner(Learner):
         outer = self.project(scores, training)
         inner = [
             [
-                projection.inner_fold(rows, validation)
+                projection.split(rows, validation)
                 for projection in (self.project(scores, rows) if nested else outer)
             ]
             for rows, validation in self._inner_splits(training)
         ]
         points = [tune(folds) for folds in zip(*inner, strict=True)]
         slopes = [
-            unit * ElasticNet.of(each.features[training], each.score[training]).weights_at(point)
+            unit * fit_net(each.table[training], point)
             for each, point, unit in zip(outer, points, units, strict=True)
         ]
-        deviations = [each.features @ slope for each, slope in zip(outer, slopes, strict=True)]
+        deviations = [each.table[:, :-1] @ slope for each, slope in zip(outer, slopes, strict=True)]
         weights = None
         if with_weights:
             weights = 2 * (outer[0].vectors * slopes[0] @ outer[0].vectors.T)[*self._pairs]

@@ -20,68 +20,74 @@ _PATH = np.concatenate([row if step % 2 else row[::-1] for step, row in enumerat
 _ROUNDS = (1e-4, 1e-6, 1e-8, 1e-10, 1e-13)
 _EXACT = 1e-22
 _SAFETY = 2
+_TIE = 1e-13
 
 
 @dataclass(frozen=True)
-class ElasticNet:
-    """The moments of a training set, which are all that the net needs."""
+class ElasticNets:
+    """The moments of some training sets, which are all that their nets need.
 
-    gram: Array
-    covariance: Array
-    variance: float
-
-    @classmethod
-    def of(cls, features: Array, score: Array) -> Self:
-        """Take centered (rows, features) and (rows,) arrays."""
-        n = len(score)
-        return cls(features.T @ features / n, score @ features / n, float(score @ score / n))
-
-    def solve(self, points: Array, tolerance: float, start: Array | None = None) -> Array:
-        """Return (points, features) weights at some points of the grid."""
-        from nipype_power.methods.connectome.kernels import descend
-
-        weights = np.zeros((len(points), len(self.gram))) if start is None else start.copy()
-        limit = tolerance * self.variance
-        descend(self.gram, self.covariance, _PENALTIES[points], weights, limit, start is None)
-        return weights
-
-    def weights_at(self, point: int) -> Array:
-        """Return the converged weights at one point of the grid."""
-        return self.solve(np.array([point]), _EXACT)[0]
-
-
-@dataclass(frozen=True)
-class InnerFold:
-    """A net, with the features and score of the rows that validate it, less the training means."""
-
-    net: ElasticNet
-    features: Array
-    score: Array
-
-    def errors(self, weights: Array) -> Array:
-        """Return the mean squared error of each row of ``weights``."""
-        return ((weights @ self.features.T - self.score) ** 2).mean(axis=1)
-
-
-def tune(folds: Sequence[InnerFold]) -> int:
-    """Return the point of the grid with the least mean error.
-
-    The nets are solved in rounds of rising precision. How far the errors moved in a round shows how
-    far they can still be off, and only the points that might yet win go into the next one.
+    Attributes
+    ----------
+    grams : (sets, features, features) array
+    covariances : (sets, features) array
+    variances : (sets,) array
     """
 
-    def errors_of(solutions: Sequence[Array]) -> Array:
-        return np.sum([fold.errors(each) for fold, each in zip(folds, solutions, strict=True)], 0)
+    grams: Array
+    covariances: Array
+    variances: Array
 
-    points, weights = _PATH, [fold.net.solve(_PATH, _ROUNDS[0]) for fold in folds]
+    @classmethod
+    def of(cls, tables: Sequence[Array]) -> Self:
+        """Take each set's centered rows, with the features in columns and the score in the last."""
+        moments = np.array([table.T @ table / len(table) for table in tables])
+        return cls(moments[:, :-1, :-1].copy(), moments[:, -1, :-1].copy(), moments[:, -1, -1])
+
+    def solve(self, points: Array, tolerance: float, start: Array | None = None) -> Array:
+        """Return (sets, points, features) weights at some points of the grid."""
+        from nipype_power.methods.connectome.kernels import descend
+
+        n_sets, n_features = self.covariances.shape
+        weights = np.zeros((n_sets, len(points), n_features)) if start is None else start.copy()
+        penalties, limits = _PENALTIES[points], tolerance * self.variances
+        for gram, covariance, own, limit in zip(
+            self.grams, self.covariances, weights, limits, strict=True
+        ):
+            descend(gram, covariance, penalties, own, limit, start is None)
+        return weights
+
+
+def fit_net(table: Array, point: int) -> Array:
+    """Return the converged weights for a centered table (see `ElasticNets.of`) at one point."""
+    return ElasticNets.of([table]).solve(np.array([point]), _EXACT)[0, 0]
+
+
+def tune(folds: Sequence[tuple[Array, Array]]) -> int:
+    """Return the point of the grid with the least mean error over the inner folds.
+
+    Each fold is a training and a validation table, both less the training means. The nets are
+    solved in rounds of rising precision. How far the errors moved in a round shows how far they can
+    still be off, and only the points that might yet win go into the next one.
+    """
+    nets = ElasticNets.of([training for training, _ in folds])
+    # Padded with zeros and scaled, so that one sum of squares adds up the folds' mean errors.
+    padded = np.zeros((len(folds), folds[0][1].shape[1], max(len(rows) for _, rows in folds)))
+    for table, (_, rows) in zip(padded, folds, strict=True):
+        table[:, : len(rows)] = rows.T / len(rows) ** 0.5
+
+    def errors_of(weights: Array) -> Array:
+        residuals = weights @ padded[:, :-1] - padded[:, -1:]
+        return np.einsum("fpr,fpr->p", residuals, residuals)
+
+    points, weights = _PATH, nets.solve(_PATH, _ROUNDS[0])
     errors = errors_of(weights)
     for tolerance in _ROUNDS[1:]:
-        starts = zip(folds, weights, strict=True)
-        weights = [fold.net.solve(points, tolerance, start) for fold, start in starts]
+        weights = nets.solve(points, tolerance, weights)
         earlier, errors = errors, errors_of(weights)
         moved = np.abs(divide(errors - earlier, errors)).max()
-        close = errors <= errors.min() * (1 + _SAFETY * moved)
-        points, errors, weights = points[close], errors[close], [each[close] for each in weights]
+        close = errors <= errors.min() * (1 + _SAFETY * moved + _TIE)
+        points, errors, weights = points[close], errors[close], weights[:, close]
         if len(points) == 1:
             break
-    return int(points[errors == errors.min()].min())
+    return int(points[errors <= errors.min() * (1 + _TIE)].min())
