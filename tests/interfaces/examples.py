@@ -35,6 +35,11 @@ class Examples:
     def runs(self):
         return simulate.simulate_fmriprep(self._new_folder("runs"), n_participants=2, voxel_mm=24)
 
+    @cached_property
+    def movie(self):
+        folder = self._new_folder("movie")
+        return simulate.simulate_movie(folder, n_runs=6, n_volumes=12, voxel_mm=30)
+
     def _scored_maps(self):
         table = {"participants_file": self.study.participants_file, "behavior": "memory"}
         return {"in_files": self.study.images, **table}
@@ -118,3 +123,42 @@ class Examples:
 
     def ScanSummary(self):
         return self.outputs("JoinParticipants", "scans_file", "participants_file")
+
+    def CleanRun(self):
+        return {"in_file": self.movie.bold_files[0]}
+
+    def CheckRuns(self):
+        return {"bold_files": self.movie.bold_files}
+
+    ReproducibilityMap = CheckRuns
+
+    def LDAClassification(self):
+        return self.CheckRuns() | FEW | {"sweep_voxels": [20]}
+
+    def Searchlight(self):
+        return self.CheckRuns() | FEW | {"classifier": "nmc"}
+
+    PrepareSearchlight = Searchlight
+
+    def SearchlightBlock(self):
+        return {"block": 0, "prepared_files": [self.run("PrepareSearchlight")[0].prepared_files]}
+
+    def SearchlightSummary(self):
+        prepared = self.outputs("PrepareSearchlight", "prepared_files")
+        return prepared | self.outputs("SearchlightBlock", "block_files")
+
+    def _two_of(self, name):
+        found = self.run(name)[0]
+        return {
+            "participants": ["sub-01", "sub-02"],
+            "in_files": [found.out_files] * 2,
+            "results_files": [found.results_file] * 2,
+            "report_files": [found.report_file] * 2,
+            "report_data_files": [found.report_data_file] * 2,
+        }
+
+    def GroupDecoding(self):
+        return self._two_of("LDAClassification")
+
+    def GroupSearchlight(self):
+        return self._two_of("Searchlight")

@@ -87,6 +87,8 @@ class LDAClassification(ReproducibilityMap):
         traces = [read_gaze(unit.gaze_file) for unit in layout.units if unit.gaze_file]
         acquisitions = [source.read(reading.smoothing_fwhm, role) for role in source.acquisitions]
         samples = acquisitions[0]
+        # The sweep comes first because it checks the most settings.
+        swept = self._sweep(source, acquisitions, reading.smoothing_fwhm)
         settings = ("classifier", "n_voxels", "n_components", "shrinkage", "tolerance", "alpha")
         result = decode(
             samples.values,
@@ -94,7 +96,7 @@ class LDAClassification(ReproducibilityMap):
             **{name: getattr(options, name) for name in settings},
             n_permutations=options.n_permutations,
             n_bootstraps=options.n_bootstraps,
-            **self.run_arguments(part=0, of=3),
+            **self.run_arguments(part=1, of=3),
         )
         self._results.update(
             accuracy=result.accuracy,
@@ -107,7 +109,7 @@ class LDAClassification(ReproducibilityMap):
             folder.write_table("tolerance", tables.tolerances(result))
         steps = {
             "learning_curve": self._learning_curve(samples),
-            "sweep": self._sweep(source, acquisitions, reading.smoothing_fwhm),
+            "sweep": swept,
             "cross_stimulus": self._cross_stimulus(source, samples, reading.smoothing_fwhm),
             "reproducibility": self._map_reproducibility(folder, acquisitions),
             "classifier_maps": self._classifier_maps(samples, result),
@@ -135,7 +137,7 @@ class LDAClassification(ReproducibilityMap):
 
         if not self._options.learning_curve:
             return None
-        layout, run = samples.layout, self.run_arguments(part=1, of=3)
+        layout, run = samples.layout, self.run_arguments(part=2, of=3)
         curve = learning_curve(samples.values, layout.scheme, self._options, **run)
         if len(curve.n_runs) < 2:
             return None
@@ -156,7 +158,7 @@ class LDAClassification(ReproducibilityMap):
             def smoothed(fwhm_mm: float, role: Any = role, own: Samples = own) -> Any:
                 return (own if fwhm_mm == main else source.read(fwhm_mm, role)).values
 
-            run = self.run_arguments(part=2 * count + index, of=3 * count)
+            run = self.run_arguments(part=index, of=3 * count)
             levels = [main, *options.sweep_fwhm]
             sweeps[str(role)] = sweep(smoothed, levels, own.layout.scheme, options, **run)
         rows = [{"acquisition": role, **cell} for role in sweeps for cell in sweeps[role].cells()]

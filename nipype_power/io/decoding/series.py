@@ -11,11 +11,13 @@ from nipype_power.errors import InputError, name_some
 from nipype_power.io.decoding.plans import Plan
 from nipype_power.io.decoding.runs import Role, Run
 from nipype_power.io.decoding.samples import Layout, Samples, SampleSource, Unit, smoother_for
+from nipype_power.io.images import open_image
 from nipype_power.io.maps import MaskSummary, keep_columns
 from nipype_power.io.names import entities, refuse_repeats
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.sources import open_source, read_mask_of
 from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.io.volumes import check_grid
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.cleaning import clean
 from nipype_power.methods.parallel import map_blocks
@@ -35,6 +37,9 @@ class RunSource(SampleSource):
         self._mask_file, self._options, self._num_threads = mask_file, options, num_threads
         self._analyzed: tuple[Space, MaskSummary] | None = None
         self.layouts = {role: _layout(own, options) for role, own in self._plans.items()}
+        if isinstance(space := self.full_space(), VolumeSpace):
+            for run in (plan.run for plan in plans if plan.run.role != "second"):
+                check_grid(open_image(run.bold_file), space.grid)
 
     def full_space(self) -> Space:  # noqa: D102
         return open_source(self._plans["first"][0].run.bold_file).space()

@@ -124,7 +124,8 @@ def _figure(layout: Layout, result: DecodingResult) -> Figure:
             null.hist(100 * result.null_accuracy, bins=15, color=GRAY, label="permuted labels")
             null.axvline(100 * result.accuracy, color=COLORS[1], label="observed")
             null.set(title="Against luck", xlabel="accuracy (%)", ylabel="permutations")
-            null.legend(loc="upper center")
+            null.margins(y=0.3)
+            null.legend(loc="upper center", frameon=True, framealpha=1, edgecolor="white")
         caption = f"Held-out accuracy is {share_with_limits([result.accuracy, *result.interval])}."
         return page.finish("accuracy", caption)
 

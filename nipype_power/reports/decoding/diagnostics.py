@@ -24,9 +24,9 @@ def control_part(accuracy: float, chance: float, p: float, alpha: float) -> Part
     )
     methods = "As a control, the classifiers predicted the time points of another stimulus."
     if p > alpha:
-        return Part(_TITLE, [], f"{found}: no sign that it decodes drift.", methods)
+        return Part("Accuracy", [], f"{found}: no sign that it decodes drift.", methods)
     caution = f"{found}. It partly decodes drift, or something else that is locked to the scan."
-    return Part(_TITLE, [], caution, methods, caution)
+    return Part("Accuracy", [], caution, methods, caution)
 
 
 def components_part(components: Components) -> Part:
@@ -63,8 +63,8 @@ def runs_part(
     blocks: list[str | Figure | Table] = []
     if gaze := numbers.get("gaze"):
         blocks.append(
-            f"Gaze correlates between runs at a median r of {decimal(gaze['consistency'])}. Up to "
-            f"{gaze['discarded'].max():.0%} of a run's samples were lost or discarded as extreme."
+            f"Gaze correlates between runs at a median r of {decimal(gaze['consistency'])}. In the "
+            f"worst run, {share(gaze['discarded'].max())} of the samples were lost or extreme."
         )
     if pairs is None and not points:
         return Part(_TITLE, blocks)

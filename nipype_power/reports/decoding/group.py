@@ -27,7 +27,7 @@ from nipype_power.reports.wording import decimal, p_value, sentences
 
 ByParticipant = Mapping[str, Mapping[str, Any]]
 
-_OWN_PAGES = "Each participant has a full report in the output folder, named sub-<ID>_report.html."
+_OWN_PAGES = "Each participant's own folder holds a full report."
 
 
 def group_decoding_report(

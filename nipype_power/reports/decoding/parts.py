@@ -198,9 +198,7 @@ def _data_section(samples: Samples) -> Section:
             )
         ]
         header = ["", "Run", "Session", "Volumes used", "Dummies", "Mean FD (mm)", "Read with"]
-        blocks.append(
-            Table("The runs, and the files paired with each.", header, rows, len(rows) > 12)
-        )
+        blocks.append(Table("The runs, and the files paired with each.", header, rows, folded=True))
     if layout.left_out:
         reasons = list(layout.left_out.items())
         blocks.append(

@@ -24,7 +24,7 @@ def reproducibility_part(
     caption = (
         f"How much more each {unit} differs between classes than between repeats. Those with a "
         f"nominal p < {NOMINAL_ALPHA:g} are marked; it is not corrected for the number of {unit}s "
-        "or for autocorrelation."
+        "or for autocorrelation. Noise gives an F of about 1."
     )
     figures = [
         map_figure(
@@ -34,7 +34,7 @@ def reproducibility_part(
             [Panel("Reproducibility", result.f, result.p_nominal < NOMINAL_ALPHA)],
             label="F ({}, {} df)".format(*result.df),
             colormap="YlOrBr",
-            limits=(0, max(2.0, float(np.quantile(result.f, 0.995)))),
+            limits=(1, max(2.0, float(np.quantile(result.f, 0.995)))),
         )
     ]
     compared = ""

@@ -141,13 +141,13 @@ def _sweep_part(space: Space, maps: Mapping[Variant, Array], chance: float) -> P
         )
         for variant in others[:_MOST_DIFFERENCES]
     ]
-    caption = f"Differences in accuracy; {len(panels)} of {len(others)} are shown."
+    caption = "Differences in accuracy. The output folder has one for each map."
     mean = np.mean([maps[variant] for variant in found], axis=0)
     return Part(
         "Smoothing, size and acquisition",
         [
             Table("Accuracy over the centers.", ["Map", "Mean", "95th percentile", "Peak"], rows),
-            accuracy_figure("mean", f"The mean of all {len(found)} maps.", space, mean, chance),
+            accuracy_figure("mean", f"The mean of the {len(found)} maps.", space, mean, chance),
             map_figure("difference", caption, space, panels, label="percentage points"),
         ],
         f"Of {len(maps)} maps, mean accuracy is highest with {_name(best, variants)}: "
