@@ -93,10 +93,7 @@ def run_workflow(
     RunError
         For any other failure. The same call resumes the run.
     """
-    output = Path(output_dir).resolve()
-    work = Path(work_dir or f"{output}-work").resolve()
-    if work.is_relative_to(output) or output.is_relative_to(work):
-        raise InputError(f"The work folder {work} and {output} overlap. Choose another --work-dir.")
+    output, work = choose_folders(output_dir, work_dir)
     nodes = workflow._get_all_nodes()
     with plain_failures(work), claim(output) as destination:
         values = leaves([node.inputs.trait_get() for node in nodes])
@@ -112,6 +109,15 @@ def run_workflow(
                 if write_graph:
                     workflow.write_graph(str(staged / "graph.dot"), "colored", format="dot")
     return output / "report.html"
+
+
+def choose_folders(output_dir: str | Path, work_dir: str | Path | None) -> tuple[Path, Path]:
+    """Return the real paths of the output folder and of the work folder, which lies apart."""
+    output = Path(output_dir).resolve()
+    work = Path(work_dir or f"{output}-work").resolve()
+    if work.is_relative_to(output) or output.is_relative_to(work):
+        raise InputError(f"The work folder {work} and {output} overlap. Choose another --work-dir.")
+    return output, work
 
 
 def _make_plugin(

@@ -26,11 +26,19 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A link to a file, by its path relative to the page."""
+
+    text: str
+    target: str
+
+
+@dataclass(frozen=True)
 class Section:
-    """Paragraphs, figures and tables under a heading."""
+    """Paragraphs, figures, tables and links under a heading."""
 
     title: str
-    blocks: Sequence[str | Figure | Table]
+    blocks: Sequence[str | Figure | Table | Link]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,6 +56,11 @@ class Examples:
     def PenetrationMap(self):
         return {"in_files": self.study.images[:3], "extent": 0.1}
 
+    def ResultsIndex(self):
+        done = self.run("MapSimilarity")[0]
+        figure = next(path for path in done.out_files if path.endswith(".png"))
+        return {"results_files": [done.results_file], "figure_files": [figure], "headings": ["A"]}
+
     def DrawSubsamples(self):
         return self._scored_maps() | {"sizes": [12], "n_partitions": 3}
 

@@ -1,8 +1,52 @@
-"""Simulate a study and analyze it, to see what the reports look like."""
+"""Simulate four studies and analyze them, to see what the reports look like."""
 
 import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from nipype_power.cli.running import add_run_arguments, builder_arguments, count_blocks, execute
+from nipype_power.cli.commands.simulate import simulate
+from nipype_power.cli.running import add_run_arguments, execute
+
+
+class _Part(NamedTuple):
+    """An analysis of a simulated study. In the command, ``@`` marks a pattern of its files."""
+
+    heading: str
+    kind: str
+    command: str
+    figure: str
+
+
+_PARTS = {
+    "stability": _Part(
+        "Does my brain-behavior result replicate?",
+        "study",
+        "stability --images @sub-*.nii.gz --participants @participants.tsv --mask @mask.nii.gz "
+        "--behavior memory --confounds age --site site",
+        "memorySimilarity",
+    ),
+    "power": _Part(
+        "How many participants does my next study need?",
+        "pilot",
+        "power --images @sub-*.nii.gz --mask @mask.nii.gz --regions @regions.nii.gz",
+        "samplesize",
+    ),
+    "decoding": _Part(
+        "Can I tell the moments of a movie apart, and from how many runs?",
+        "movie",
+        "decode --bold @sub-*_bold.nii.gz --confounds-files @sub-*confounds*.tsv "
+        "--mask @mask.nii.gz",
+        "learning",
+    ),
+    "prediction": _Part(
+        "Does connectivity predict behavior, and from how few frames?",
+        "timeseries",
+        "predict --timeseries @sub-*/func/*_timeseries.tsv --participants @participants.tsv "
+        "--behavior memory --confounds age",
+        "frames",
+    ),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,17 +56,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    from nipype_power.simulate import simulate_study
-    from nipype_power.workflows import init_stability_wf
+    from nipype_power.cli.app import build_parser
+    from nipype_power.execution.run import choose_folders
+    from nipype_power.interfaces import ResultsIndex
+    from nipype_power.options.base import Options
+    from nipype_power.workflows.wiring import make_node, single_node_workflow
 
-    study = simulate_study(arguments.output_dir / "data", seed=arguments.seed)
+    output, work = choose_folders(arguments.output_dir, arguments.work_dir)
+    for name, part in _PARTS.items():
+        print(part.heading, flush=True)
+        data = work / f"simulated-{part.kind}"
+        simulate(part.kind, data, arguments.seed)
+        own = build_parser().parse_args([*_expand(part.command, data), "-o", name])
+        folders = {"output_dir": output / name, "work_dir": work / name}
+        own.run(argparse.Namespace(**vars(own) | vars(arguments) | folders))
+        print()
+
+    index = make_node(ResultsIndex, "index", seed=arguments.seed)
     inputs = {
-        "in_files": study.images,
-        "participants_file": study.participants_file,
-        "mask_file": study.mask_file,
-        "behavior": "memory",
-        "confounds": "age",
-        "site": "site",
+        "title": "Would my result replicate, and how much data do I need?",
+        "introduction": ["Four analyses of simulated studies. Each has a full report."],
+        "headings": [part.heading for part in _PARTS.values()],
+        "results_files": [output / name / "results.json" for name in _PARTS],
+        "figure_files": [
+            output / name / "figures" / f"desc-{part.figure}_figure.png"
+            for name, part in _PARTS.items()
+        ],
     }
-    workflow = init_stability_wf(n_blocks=count_blocks(arguments), **builder_arguments(arguments))
-    execute(workflow, inputs, arguments)
+    execute(single_node_workflow(index, Options, "demo_wf"), inputs, arguments)
+
+
+def _expand(command: str, folder: Path) -> Iterator[str]:
+    for word in command.split():
+        yield from map(str, sorted(folder.glob(word[1:]))) if word.startswith("@") else [word]

@@ -32,6 +32,11 @@ def run(arguments: argparse.Namespace) -> None:
     folder = arguments.output_dir
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Choose a new one.")
-    module = importlib.import_module(f"nipype_power.simulate.{arguments.kind}")
-    getattr(module, f"simulate_{arguments.kind}")(folder, seed=arguments.seed)
+    simulate(arguments.kind, folder, arguments.seed)
     print(f"Wrote {KINDS[arguments.kind]} to {folder}")
+
+
+def simulate(kind: str, folder: Path, seed: int) -> None:
+    """Write a study of one of the `KINDS`, at its default size."""
+    module = importlib.import_module(f"nipype_power.simulate.{kind}")
+    getattr(module, f"simulate_{kind}")(folder, seed=seed)
