@@ -140,17 +140,18 @@ class _Story:
             best = min(enough, key=lambda row: (round(row["n_frames_found"]), -row["r"]))
             lead = f"{count(best['n_frames_found'], 'frame')} are enough for {goal}:"
         else:
-            best = max(curves, key=lambda row: row["r"])
-            lead = f"No state reaches {goal}. The best is {count(best['n_frames_found'], 'frame')}:"
+            best, most = max(curves, key=lambda row: row["r"]), curves[-1]["n_frames"]
+            lead = (
+                f"Up to {most} frames do not give {goal}. At best, "
+                f"{best['n_frames_found']:.0f} give"
+            )
+        found = f"{lead} r = {decimal(best['r'])} from {STATE_MEANINGS[best['state']]}"
         chance = [r["r"] for r in by_state.get("random", []) if r["n_frames"] == best["n_frames"]]
-        against = (
-            f", against {decimal(chance[0])} from {best['n_frames']} at random"
-            if chance and best["state"] != "random"
-            else ""
-        )
+        if best["state"] == "random" or not chance:
+            return f"{found}."
         return (
-            f"{lead} r = {decimal(best['r'])} from {STATE_MEANINGS[best['state']]} "
-            f"({best['state']}){against}."
+            f"{found} ({best['state']}), against {decimal(chance[0])} from "
+            f"{best['n_frames']} at random."
         )
 
     def on_participants(self) -> str:

@@ -49,7 +49,9 @@ def test_node_agrees_with_the_function(rest, trained):
     edges = tsv(trained.connectivity_tables[0]).iloc[:, 1:].to_numpy()
     kept = tsv(rest.outliers_files[0]).framewise_displacement == 0
     assert not kept.all()
-    assert_allclose(np.tanh(edges[0, :7]), tsv(rest.timeseries[0])[kept].corr().iloc[0, 1:], atol=1e-5)
+    assert_allclose(
+        np.tanh(edges[0, :7]), tsv(rest.timeseries[0])[kept].corr().iloc[0, 1:], atol=1e-5
+    )
     expected = cpm(edges, people.memory, folds=table.fold, confounds=people.age, n_permutations=0)
     assert_allclose(table.predicted, expected.predictions, atol=1e-3)
     assert_allclose(table.observed, expected.observed)
@@ -72,7 +74,14 @@ def test_every_source_gives_the_nodes_result(command, rest, trained, source):
 @pytest.mark.slow
 def test_all_analyses_give_the_same_in_blocks(command, rest):
     arguments = [
-        *("predict", "--timeseries", *rest.timeseries, *data(rest), "--networks", rest.networks_file),
+        *(
+            "predict",
+            "--timeseries",
+            *rest.timeseries,
+            *data(rest),
+            "--networks",
+            rest.networks_file,
+        ),
         *("--analyses", "models", "frames", "participants", "robustness", "--transfer-by", "site"),
         *("--n-folds", 3, "--n-permutations", 19, "--n-draws", 2, "--n-robustness-draws", 2),
         *("--state", "Mx", "--n-frames", 10, "--family", "family", "--stratify", "age"),
@@ -88,7 +97,9 @@ def test_all_analyses_give_the_same_in_blocks(command, rest):
 
 
 def test_an_empty_mask_is_reported(command, rest):
-    done = command("predict", "--timeseries", *rest.timeseries, *data(rest), *QUICK, "--p-threshold", "1e-30")
+    done = command(
+        "predict", "--timeseries", *rest.timeseries, *data(rest), *QUICK, "--p-threshold", "1e-30"
+    )
     assert done.results["prediction"]["n_empty_masks"] == 4
     assert done.stdout.startswith("These data do not show")
     assert "no edge passed" in (done.folder / "report.html").read_text()
@@ -103,21 +114,29 @@ def test_several_scans(rest, tmp_path):
     inputs = {"participants_file": rest.participants_file, "behavior": "memory", "analyses": []}
 
     def run(in_files, **more):
-        node = ConnectomePrediction(in_files=in_files, model="ridge", n_permutations=0, **inputs, **more)
+        node = ConnectomePrediction(
+            in_files=in_files, model="ridge", n_permutations=0, **inputs, **more
+        )
         return node.run(cwd=str(tmp_path)).outputs
 
     apart = run(files[::-1], scans="separate")
     assert apart.r == pytest.approx((run(files[::2]).r + run(files[1::2]).r) / 2)
     first, second = (tsv(path).iloc[:, 1:] for path in apart.connectivity_tables)
-    assert_allclose(tsv(run(files).connectivity_tables[0]).iloc[:, 1:], (first + second) / 2, atol=1e-6)
+    assert_allclose(
+        tsv(run(files).connectivity_tables[0]).iloc[:, 1:], (first + second) / 2, atol=1e-6
+    )
 
 
-@pytest.mark.parametrize("analysis", [["pls", "--n-bootstraps", 20], ["stability", "--n-partitions", 2]])
+@pytest.mark.parametrize(
+    "analysis", [["pls", "--n-bootstraps", 20], ["stability", "--n-partitions", 2]]
+)
 def test_group_analyses_take_the_connectivity(command, rest, tmp_path, analysis):
     made = FrameConnectivity(in_files=rest.timeseries, state="HiCo").run(cwd=str(tmp_path)).outputs
     done = command(*analysis, "--images", *made.connectivity_tables, *data(rest))
     assert done.results["n_features"] == 28
-    assert any("Default_1--Control_3" in path.read_text() for path in done.folder.glob("*statmap.tsv"))
+    assert any(
+        "Default_1--Control_3" in path.read_text() for path in done.folder.glob("*statmap.tsv")
+    )
 
 
 def test_an_exported_model_predicts_a_new_sample(command, trained, tmp_path):
@@ -169,7 +188,9 @@ def test_a_model_that_does_not_fit(command, rest, trained, tmp_path, change, mes
     ],
 )
 def test_mistakes(command, rest, flags, message):
-    assert_plain_error(command("predict", "--timeseries", *rest.timeseries, *data(rest), *flags), message)
+    assert_plain_error(
+        command("predict", "--timeseries", *rest.timeseries, *data(rest), *flags), message
+    )
 
 
 def test_a_network_table_that_does_not_match(command, rest, tmp_path):
@@ -181,7 +202,14 @@ def test_a_network_table_that_does_not_match(command, rest, tmp_path):
 @pytest.mark.slow
 def test_ridge_predicts_age_in_abide(command, real_data):
     folder = real_data / "abide_ho"
-    arguments = ["--participants", folder / "participants.tsv", "--behavior", "age", "--model", "ridge"]
+    arguments = [
+        "--participants",
+        folder / "participants.tsv",
+        "--behavior",
+        "age",
+        "--model",
+        "ridge",
+    ]
     arguments += ["--analyses", "none", "--n-permutations", 0]
     done = command("predict", "--timeseries", *(folder / "timeseries").iterdir(), *arguments)
     assert (done.results["n_participants"], len(done.results["with_undefined_edges"])) == (871, 201)

@@ -25,7 +25,9 @@ def table(path, values, columns=PARCELS, **how):
 def cifti(path, values, rows=None):
     voxels = [nib.cifti2.BrainModelAxis.from_surface([i], 12, "CortexLeft") for i in range(12)]
     parcels = nib.cifti2.ParcelsAxis.from_brain_models(list(zip(PARCELS, voxels, strict=True)))
-    nib.Cifti2Image(values, (parcels if rows else nib.cifti2.SeriesAxis(0, 2, 60), parcels)).to_filename(path)
+    nib.Cifti2Image(
+        values, (parcels if rows else nib.cifti2.SeriesAxis(0, 2, 60), parcels)
+    ).to_filename(path)
 
 
 def shuffled(path, values):
@@ -101,7 +103,10 @@ def test_more_parcels_than_frames_are_told_from_transposed(tmp_path, rng):
         (lambda path, values: table(path, values, ["p1", *PARCELS[1:]]), "two parcels named 'p1'"),
         (lambda path, values: table(path, values.T, None), "transposed"),
         (lambda path, values: table(path, values * 0), "too little signal"),
-        (lambda path, values: table(path, np.where(values == values[4, 2], np.nan, values)), "'p2' in frame 5"),
+        (
+            lambda path, values: table(path, np.where(values == values[4, 2], np.nan, values)),
+            "'p2' in frame 5",
+        ),
     ],
 )
 def test_an_odd_file_is_named(tmp_path, odd, save, message):
@@ -133,7 +138,9 @@ def test_silent_parcels(tmp_path):
 def test_censored_frames_are_left_out(tmp_path, form):
     bad = np.arange(60) % 7 == 3
     marked = np.nan if form == "n/a" else 50
-    scans = [scan[~bad] if form == "removed" else np.where(bad[:, None], marked, scan) for scan in SCANS]
+    scans = [
+        scan[~bad] if form == "removed" else np.where(bad[:, None], marked, scan) for scan in SCANS
+    ]
     paths = write(tmp_path, lambda path, values: table(path, values, na_rep="n/a"), arrays=scans)
     kind = "motion" if form == "by displacement" else "outliers"
     tables = [path.replace("timeseries.", f"{kind}.") for path in reversed(paths)] * (form != "n/a")
@@ -160,7 +167,12 @@ def test_outliers_beside_the_series_are_hashed_and_must_be_complete(tmp_path):
 @pytest.mark.parametrize(
     ("extension", "save"),
     [
-        (".tsv", lambda path, r: pd.DataFrame(r, PARCELS, PARCELS).to_csv(path, sep="\t", index_label="Node")),
+        (
+            ".tsv",
+            lambda path, r: pd.DataFrame(r, PARCELS, PARCELS).to_csv(
+                path, sep="\t", index_label="Node"
+            ),
+        ),
         (".txt", np.savetxt),
         (".npy", lambda path, r: np.save(path, np.arctanh(r - np.eye(12)))),
         (".pconn.nii", lambda path, r: cifti(path, r, rows="parcels")),
@@ -173,7 +185,11 @@ def test_ready_matrices_become_fisher_z_once(tmp_path, extension, save):
 
 def test_bad_matrices(tmp_path):
     r = np.corrcoef(SCANS[0].T)
-    cases = {"not symmetric": np.triu(r), "one kind": r - np.eye(12), "no connectivity matrix": SCANS[0]}
+    cases = {
+        "not symmetric": np.triu(r),
+        "one kind": r - np.eye(12),
+        "no connectivity matrix": SCANS[0],
+    }
     for message, odd in cases.items():
         with pytest.raises(InputError, match=message):
             read_ready(write(tmp_path, np.savetxt, arrays=[r, odd]))
@@ -185,7 +201,9 @@ def test_a_connectivity_table_is_read_by_its_edges_names(tmp_path):
     pd.read_csv(path, sep="\t").iloc[::-1, ::-1].to_csv(path, sep="\t", index=False)
     sample = read_ready([path])
     order = [sample.parcels.index(name) for name in PARCELS]
-    assert_allclose(to_matrix(sample.edges[0, 1])[np.ix_(order, order)], to_matrix(EDGES[1]), atol=1e-6)
+    assert_allclose(
+        to_matrix(sample.edges[0, 1])[np.ix_(order, order)], to_matrix(EDGES[1]), atol=1e-6
+    )
 
 
 def test_network_table(tmp_path):

@@ -92,9 +92,7 @@ def test_learning_curve_trains_on_as_many_as_it_says(sample):
 
 def test_networks_that_carry_the_effect_are_found(sample):
     networks = np.array(NETWORKS)[network_of(12)]
-    tables = tables_of(
-        experiment(sample, data={"networks": networks}, n_permutations=199)
-    )
+    tables = tables_of(experiment(sample, data={"networks": networks}, n_permutations=199))
     assert len(tables["selection"]) == 10
     found = [
         (row["network"], row["other_network"]) for row in tables["selection"] if row["p_fwe"] < 0.01
