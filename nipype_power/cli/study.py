@@ -92,7 +92,8 @@ def _add_derivatives_arguments(parser: argparse.ArgumentParser, images: Any) -> 
         nargs="+",
         action="extend",
         metavar="CONTRAST",
-        help="what to estimate from BOLD runs, such as 'face - house', or the label of ready maps",
+        help="what to estimate, such as 'face - house': from BOLD runs, or with --images between "
+        "conditions or groups; for a folder of ready maps, their label",
     )
     group.add_argument(
         "--average-sessions", action="store_true", help="average maps and scores over sessions"
@@ -107,7 +108,7 @@ def add_indices_argument(group: Any, name: str) -> None:
         f"--{name}-file",
         type=existing_file,
         metavar="TABLE",
-        help=f"your own {name}: one a line, row numbers from 0, participants sorted by ID",
+        help=f"your own {name}: one a line, row numbers from 0, sorted by ID, then condition",
     )
 
 

@@ -1,7 +1,7 @@
 """Nipype interfaces. Each reads its files, calls one method and writes the results."""
 
-from nipype_power.interfaces.pls import BehaviorPLS
-from nipype_power.interfaces.regression import BrainBehaviorRegression
+from nipype_power.interfaces.pls import BehaviorPLS, MultiblockPLS, TaskPLS
+from nipype_power.interfaces.regression import BrainBehaviorRegression, GroupContrast
 from nipype_power.interfaces.similarity import MapSimilarity, PenetrationMap
 from nipype_power.interfaces.stability import CompareSubsamples, DrawSubsamples, StabilitySummary
 
@@ -10,9 +10,12 @@ __all__ = [
     "BrainBehaviorRegression",
     "CompareSubsamples",
     "DrawSubsamples",
+    "GroupContrast",
     "MapSimilarity",
+    "MultiblockPLS",
     "PenetrationMap",
     "StabilitySummary",
+    "TaskPLS",
 ]
 
 

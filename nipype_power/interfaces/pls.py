@@ -1,54 +1,74 @@
-"""Behavior partial least squares."""
+"""Task, behavior and multiblock partial least squares."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from nipype.interfaces.base import File, traits
+from nipype.interfaces.base import File, InputMultiObject, traits
 
 from nipype_power.interfaces.base import Analysis, Findings
-from nipype_power.interfaces.specs import AnalysisOutputSpec, with_options
-from nipype_power.interfaces.study import StudyInputSpec, indices_file
+from nipype_power.interfaces.conditions import DesignInputSpec
+from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, with_options
+from nipype_power.interfaces.study import indices_file
+from nipype_power.io.conditions import design_arguments, layout_of, row_participants
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.study import Study
-from nipype_power.methods.pls import BehaviorPLSResult, behavior_pls
-from nipype_power.options import BehaviorPLSOptions
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.contrasts import split_title
+from nipype_power.methods.pls import (
+    BehaviorPLSResult,
+    PLSResult,
+    TaskPLSResult,
+    behavior_pls,
+    multiblock_pls,
+    task_pls,
+)
+from nipype_power.methods.pls.results import AssociationResult
+from nipype_power.options import BehaviorPLSOptions, MultiblockPLSOptions, TaskPLSOptions
+from nipype_power.options.pls import PLSOptions
 
 
-@with_options(BehaviorPLSOptions)
-class _BehaviorPLSInputSpec(StudyInputSpec):
+class _PLSInputSpec(DesignInputSpec):
     permutations_file = indices_file("permutations")
     bootstraps_file = indices_file("bootstrap draws")
 
 
-class _BehaviorPLSOutputSpec(AnalysisOutputSpec):
+class _MeasuresInputSpec(_PLSInputSpec):
+    participants_file = InputFile(
+        mandatory=True, desc="table with a row for each participant, or for each map"
+    )
+    behavior = InputMultiObject(traits.Str(), mandatory=True, desc="columns of the measures")
+
+
+class _PLSOutputSpec(AnalysisOutputSpec):
     salience_maps = traits.List(File(), desc="brain saliences, one map an LV")
     bsr_maps = traits.List(File(), desc="bootstrap ratios, which are not z scores")
     p_fwe_maps = traits.List(File(), desc="permutation FWE p of the saliences")
-    lv_table = File(desc="each LV's singular value, p and score-behavior correlations")
-    measures_table = File(desc="each measure's salience and correlation with the brain scores")
-    scores_table = File(desc="each participant's scores, in-sample and held out")
+    lv_table = File(desc="each LV's singular value, p, correlations and split-half reliability")
+    effects_table = File(
+        desc="each cell's or measure's salience, and its mean score or correlation, with intervals"
+    )
+    scores_table = File(desc="the scores of each participant in each condition")
     analysis_mask = File(desc="the features that were analyzed")
 
 
-class BehaviorPLS(Analysis):
-    """Find the brain patterns that correlate most with one or several behavioral measures.
+class _PLS(Analysis):
+    """What the variants of PLS do around their method."""
 
-    Examples
-    --------
-    >>> pls = BehaviorPLS(behavior=["memory", "speed"], site="scanner")
-    >>> pls.inputs.n_bootstraps
-    1000
-    """
-
-    input_spec = _BehaviorPLSInputSpec
-    output_spec = _BehaviorPLSOutputSpec
     task = "Resampling"
+    _options: ClassVar[type[PLSOptions]]
+    _method: ClassVar[Callable[..., PLSResult]]
+    _n_blocks = 1
+
+    def working_gb(self) -> float:
+        halves = 2 * self.num_threads * bool(self.inputs.n_splits)
+        return (1.3 + self._n_blocks * (1 + halves / 4)) * self.inputs.maps_gb()
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.pls import pls_report
 
-        options = self.inputs.options(BehaviorPLSOptions)
+        options = self.inputs.options(self._options)
         orders = self.inputs.read_indices("permutations_file")
         draws = self.inputs.read_indices("bootstraps_file")
         options = replace(
@@ -56,16 +76,15 @@ class BehaviorPLS(Analysis):
             n_permutations=options.n_permutations if orders is None else len(orders),
             n_bootstraps=options.n_bootstraps if draws is None else len(draws),
         )
-        study = self.inputs.read_study()
-        result = behavior_pls(
-            study.brain,
-            study.design.matrix("behavior"),
-            **study.design.model_arguments(),
-            **{name: value for name, value in options.as_dict().items() if name != "alpha"},
-            permutation_indices=orders,
-            bootstrap_indices=draws,
-            **self.run_arguments(),
-        )
+        contrasts = self.inputs.given("contrasts") or None
+        planned = self.inputs.plan(find_condition=isinstance(options, TaskPLSOptions))
+        layout_of(planned)
+        arguments = design_arguments(planned) | options.as_dict() | {"contrasts": contrasts}
+        if names := planned.design.names("behavior"):
+            arguments |= {"behavior": planned.design.matrix("behavior"), "measure_names": names}
+        arguments |= {"permutation_indices": orders, "bootstrap_indices": draws}
+        study = self.inputs.read_planned(planned)
+        result = type(self)._method(study.brain, **arguments, **self.run_arguments())
 
         maps = {
             "salience": result.brain_saliences,
@@ -80,58 +99,140 @@ class BehaviorPLS(Analysis):
                 for lv, values in enumerate(columns.T, 1)
                 if not np.isnan(values).all()
             ]
-        lvs = _lv_rows(result, options.alpha)
+        titles = [split_title(contrast)[0] for contrast in contrasts or ()]
+        lvs = list(_lv_rows(result, titles, options))
         self._results.update(
             analysis_mask=folder.write_mask(study.space),
             lv_table=folder.write_rows("latent_variables", lvs),
-            measures_table=folder.write_rows("measures", _measure_rows(study, result)),
+            effects_table=folder.write_rows("effects", _effect_rows(result)),
             scores_table=folder.write_table("scores", _score_columns(study, result)),
         )
+        settings = options.as_dict() | {"contrasts": contrasts}
         return Findings(
-            {"latent_variables": lvs, **study.summary(), "settings": options.as_dict()},
-            pls_report(study, result, options),
+            {"latent_variables": lvs, **study.summary(), "settings": settings},
+            pls_report(study, result, contrasts or [], options),
         )
 
 
-def _lv_rows(result: BehaviorPLSResult, alpha: float) -> list[dict[str, Any]]:
-    return [
-        {
-            "lv": lv + 1,
-            "singular_value": result.singular_values[lv],
-            "covariance_explained": result.covariance_explained[lv],
-            "p": result.p_values[lv],
-            "held_out_r": result.held_out_r[lv],
-            "in_sample_r": result.in_sample_r[lv],
-            "n_significant_fwe": None if np.isnan(p_fwe).all() else (p_fwe <= alpha).sum(),
-        }
-        for lv, p_fwe in enumerate(result.p_fwe.T)
-    ]
+@with_options(BehaviorPLSOptions)
+class _BehaviorPLSInputSpec(_MeasuresInputSpec):
+    pass
 
 
-def _measure_rows(study: Study, result: BehaviorPLSResult) -> list[dict[str, Any]]:
-    return [
-        {
-            "lv": lv + 1,
-            "measure": name,
-            "salience": result.design_saliences[measure, lv],
-            "in_sample_r": result.correlations[measure, lv],
-            "in_sample_r_low": result.correlation_intervals[0, measure, lv],
-            "in_sample_r_high": result.correlation_intervals[1, measure, lv],
-        }
-        for lv in range(len(result.singular_values))
-        for measure, name in enumerate(study.design.names("behavior"))
-    ]
+class BehaviorPLS(_PLS):
+    """Find the brain patterns that correlate most with one or several behavioral measures.
+
+    With a ``group`` or a ``condition``, each cell has its own correlations. With ``contrasts`` of
+    these, the analysis is non-rotated.
+
+    Examples
+    --------
+    >>> pls = BehaviorPLS(behavior=["memory", "speed"], site="scanner")
+    >>> pls.inputs.n_bootstraps
+    1000
+    """
+
+    input_spec = _BehaviorPLSInputSpec
+    output_spec = _PLSOutputSpec
+    _options, _method = BehaviorPLSOptions, behavior_pls
 
 
-def _score_columns(study: Study, result: BehaviorPLSResult) -> dict[str, Any]:
-    scores = {
-        "brain": result.brain_scores,
-        "behavior": result.behavior_scores,
-        "composite": result.composite_scores,
-        "held_out_brain": result.held_out_brain_scores,
-        "held_out_behavior": result.held_out_behavior_scores,
+@with_options(TaskPLSOptions)
+class _TaskPLSInputSpec(_PLSInputSpec):
+    pass
+
+
+class TaskPLS(_PLS):
+    """Find the brain patterns that differ most between conditions and groups.
+
+    It is mean-centered, or with ``contrasts`` non-rotated.
+
+    Examples
+    --------
+    >>> pls = TaskPLS(condition="contrast", group="age_group", centering="grand-mean")
+    >>> planned = TaskPLS(condition="contrast", contrasts=["heat - warmth", "rejection - friend"])
+    """
+
+    input_spec = _TaskPLSInputSpec
+    output_spec = _PLSOutputSpec
+    _options, _method = TaskPLSOptions, task_pls
+
+    def _analyze(self, folder: OutputFolder) -> Findings:
+        self.inputs.refuse_behavior("Use BehaviorPLS or MultiblockPLS.")
+        return super()._analyze(folder)
+
+
+@with_options(MultiblockPLSOptions)
+class _MultiblockPLSInputSpec(_MeasuresInputSpec):
+    pass
+
+
+class MultiblockPLS(_PLS):
+    """Find the brain patterns that both differ between conditions and correlate with behavior.
+
+    Examples
+    --------
+    >>> pls = MultiblockPLS(condition="contrast", behavior="rating", behavior_conditions=["heat"])
+    """
+
+    input_spec = _MultiblockPLSInputSpec
+    output_spec = _PLSOutputSpec
+    _options, _method, _n_blocks = MultiblockPLSOptions, multiblock_pls, 2
+
+
+def _lv_rows(result: PLSResult, titles: list[str], options: PLSOptions) -> Iterator[dict[str, Any]]:
+    columns: dict[str, Any] = {"contrast": titles} if titles else {}
+    columns |= {
+        "singular_value": result.singular_values,
+        "covariance_explained": result.covariance_explained,
+        "p": result.p_values,
     }
-    return {"participant_id": study.participants} | {
+    if isinstance(result, BehaviorPLSResult):
+        columns["held_out_r"] = result.held_out_r
+    if isinstance(result, AssociationResult):
+        columns["in_sample_r"] = result.in_sample_r
+    columns["n_significant_fwe"] = [
+        None if np.isnan(p_fwe).all() else (p_fwe <= options.alpha).sum()
+        for p_fwe in result.p_fwe.T
+    ]
+    if options.n_splits:
+        columns |= {f"split_half_{name}": r for name, r in result.split_half._asdict().items()}
+    for lv in range(len(result.singular_values)):
+        yield {"lv": lv + 1} | {name: values[lv] for name, values in columns.items()}
+
+
+def _effect_rows(result: PLSResult) -> Iterator[dict[str, Any]]:
+    def with_limits(name: str, values: Array, limits: Array) -> list[list[dict[str, float]]]:
+        keys = (name, f"{name}_low", f"{name}_high")
+        triples = np.stack([values, *limits], axis=-1)
+        return [[dict(zip(keys, triple, strict=True)) for triple in row] for row in triples]
+
+    saliences = with_limits("salience", result.design_saliences, result.design_intervals)
+    scores = []
+    if isinstance(result, TaskPLSResult):
+        scores += with_limits("mean_score", result.cell_scores, result.cell_intervals)
+    if isinstance(result, AssociationResult):
+        scores += with_limits("association", result.correlations, result.correlation_intervals)
+    for lv in range(len(result.singular_values)):
+        for label, salience, score in zip(result.effects, saliences, scores, strict=True):
+            named = zip(("group", "condition", "measure"), label, strict=True)
+            yield (
+                {"lv": lv + 1}
+                | {key: name for key, name in named if name}
+                | salience[lv]
+                | score[lv]
+            )
+
+
+def _score_columns(study: Study, result: PLSResult) -> dict[str, Any]:
+    names = ("brain", "design", "behavior", "composite", "held_out_brain", "held_out_behavior")
+    scores = {
+        name: vars(result)[key] for name in names if (key := f"{name}_scores") in vars(result)
+    }
+    labels = {role: study.design.labels(role) for role in ("group", "condition")}
+    columns: dict[str, Any] = {"participant_id": row_participants(study)}
+    columns |= {role: values.tolist() for role, values in labels.items() if values is not None}
+    return columns | {
         f"lv{lv + 1}_{name}": values[:, lv]
         for lv in range(len(result.singular_values))
         for name, values in scores.items()

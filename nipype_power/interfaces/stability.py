@@ -1,27 +1,34 @@
 """The three steps of the stability analysis: draw subsamples, compare them, summarize."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nipype.interfaces.base import File, TraitedSpec, traits
+from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
 
+from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings, Step
+from nipype_power.interfaces.conditions import DesignInputSpec
 from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec, with_options
-from nipype_power.interfaces.study import StudyInputSpec
-from nipype_power.io.names import entity_labels
+from nipype_power.io.columns import Column
+from nipype_power.io.conditions import PlannedStudy, layout_of, row_participants
+from nipype_power.io.names import entity_labels, refuse_repeats
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.records import load_records, save_records
 from nipype_power.io.study import Study
-from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.contrasts import split_title
 from nipype_power.methods.folds import quantile_bins
-from nipype_power.methods.resampling import family_codes
+from nipype_power.methods.layout import Layout
 from nipype_power.methods.stability import (
     METHODS,
     BehaviorEffect,
     Comparisons,
+    Effect,
     StabilityResult,
     Subsamples,
+    TaskEffect,
     compare_subsamples,
     draw_subsamples,
     summarize,
@@ -33,7 +40,7 @@ from nipype_power.options.stability import ComparisonOptions, SubsampleOptions
 
 
 @with_options(SubsampleOptions)
-class _DrawSubsamplesInputSpec(StudyInputSpec):
+class _DrawSubsamplesInputSpec(DesignInputSpec):
     stratify = traits.Str(desc="column to balance across subsamples; numbers are binned")
     n_blocks = traits.Int(1, usedefault=True, desc="jobs to split the partitions into")
 
@@ -50,19 +57,32 @@ class DrawSubsamples(Step):
     input_spec = _DrawSubsamplesInputSpec
     output_spec = _DrawSubsamplesOutputSpec
 
+    def working_gb(self) -> float:  # noqa: D102
+        return 1.2 * self.inputs.maps_gb()
+
     def _work(self, folder: OutputFolder) -> None:
-        options = self.inputs.options(SubsampleOptions)
-        study = self.inputs.read_study(stratify=self.inputs.given("stratify"))
-        strata = study.design.labels("stratify")
+        options, contrasts = (
+            self.inputs.options(SubsampleOptions),
+            self.inputs.given("contrasts", []),
+        )
+        planned = self.inputs.plan(
+            find_condition=bool(contrasts), stratify=self.inputs.given("stratify")
+        )
+        layout = layout_of(planned)
+        # Without any features, this only checks the contrasts and the measures.
+        _effects(np.empty((planned.design.n_rows, 0)), planned, contrasts)
+        strata = planned.design.labels("stratify")
         if strata is not None and strata.dtype.kind == "f":
             strata = quantile_bins(strata, options.n_bins)
         subsamples = draw_subsamples(
-            _confounds(study),
+            layout.between_people(),
             options,
-            strata=strata,
-            families=study.design.labels("family"),
+            strata=None if strata is None else strata[layout.rows[0]],
+            families=layout.families,
+            groups=layout.groups,
             seed=self.inputs.options(RunOptions).seed,
         )
+        study = self.inputs.read_planned(planned)
         n_blocks = min(self.inputs.n_blocks, options.n_partitions)
         self._results.update(
             study_files=study.hand_over(folder.path),
@@ -77,16 +97,55 @@ class _DrawnInputSpec(NodeInputSpec):
     study_files = traits.List(InputFile(), mandatory=True, desc="from DrawSubsamples")
     subsamples_file = InputFile(mandatory=True, desc="from DrawSubsamples")
 
-    def read(self) -> tuple[Study, Subsamples, dict[str, BehaviorEffect]]:
+    contrasts = InputMultiObject(traits.Str(), desc="those that DrawSubsamples was given")
+
+    def read(self) -> tuple[Study, Subsamples, dict[str, Effect]]:
         study = Study.take_over(self.study_files)
-        families = family_codes(study.design.labels("family"), len(study.participants))
-        effects = {
-            column.name: BehaviorEffect(
-                study.brain, column.as_regressors(), _confounds(study), families
-            )
-            for column in study.design.roles["behavior"]
-        }
+        effects = _effects(study.brain, study, self.given("contrasts", []))
         return study, load_records(self.subsamples_file, Subsamples)[0], effects
+
+    def study_gb(self) -> float:
+        return sum(Path(path).stat().st_size for path in self.given("study_files", ())) / 2**30
+
+
+def _effects(
+    brain: Array, study: Study | PlannedStudy, contrasts: Sequence[str]
+) -> dict[str, Effect]:
+    """Return each contrast, then each measure with each contrast, in the order of the layout."""
+    layout, measures = layout_of(study), study.design.roles["behavior"]
+    if not contrasts and (len(layout.rows) > 1 or not measures):
+        raise InputError(
+            "Say which effect to study: a measure with --behavior, a contrast with --contrast, or "
+            "both. With several conditions, a measure needs a contrast too."
+        )
+    titles = [split_title(contrast)[0] for contrast in contrasts]
+    refuse_repeats(
+        titles, lambda first, _: f"Two contrasts are called '{titles[first]}'. Drop one."
+    )
+    tasks = {
+        title: TaskEffect.of(brain, layout, contrast)
+        for title, contrast in zip(titles, contrasts, strict=True)
+    }
+    maps = {f" ({title})": task.brain for title, task in tasks.items()}
+    if len(layout.rows) == 1 and measures:
+        maps = {"": brain[layout.rows[0]] if layout.groups.any() else brain}
+    effects: dict[str, Effect] = dict(tasks)
+    for column in measures:
+        for suffix, values in maps.items():
+            effects[column.name + suffix * (len(maps) > 1)] = BehaviorEffect(
+                values, _one_score_each(column, layout), layout.between_people(), layout.families
+            )
+    return effects
+
+
+def _one_score_each(column: Column, layout: Layout) -> Array:
+    scores = column.values[layout.rows]
+    if np.ptp(scores, axis=0).any():
+        raise InputError(
+            f"Column '{column.name}' differs between a participant's conditions, and stability "
+            "needs one score a person. Give their mean or their difference."
+        )
+    return scores[0, :, None]
 
 
 @with_options(ComparisonOptions)
@@ -104,6 +163,10 @@ class CompareSubsamples(Step):
     input_spec = _CompareSubsamplesInputSpec
     output_spec = _CompareSubsamplesOutputSpec
     task = "Subsamples"
+
+    def working_gb(self) -> float:  # noqa: D102
+        # Each thread holds two copies of a subsample, and its maps in all jackknife replicates.
+        return self.inputs.study_gb() * (2 + self.num_threads)
 
     def _work(self, folder: OutputFolder) -> None:
         _, subsamples, effects = self.inputs.read()
@@ -141,6 +204,9 @@ class StabilitySummary(Analysis):
     input_spec = _StabilitySummaryInputSpec
     output_spec = _StabilitySummaryOutputSpec
 
+    def working_gb(self) -> float:  # noqa: D102
+        return 2 * self.inputs.study_gb()
+
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.stability import stability_report
 
@@ -176,11 +242,6 @@ class StabilitySummary(Analysis):
             {"stability": headlines, **study.summary(), "settings": settings},
             stability_report(study, results, options),
         )
-
-
-def _confounds(study: Study) -> Confounds:
-    design = study.design
-    return Confounds.of(design.n_rows, design.matrix("confounds"), design.labels("site"))
 
 
 def _with_limits(name: str, estimate: Estimate, index: int) -> dict[str, float]:
@@ -222,7 +283,8 @@ def _agreement_rows(results: Mapping[str, StabilityResult]) -> Iterator[dict[str
 
 
 def _membership(study: Study, subsamples: Subsamples) -> dict[str, Any]:
-    return {"participant_id": study.participants} | {
+    people = np.array(row_participants(study))[layout_of(study).rows[0]]
+    return {"participant_id": people.tolist()} | {
         f"partition{partition + 1}_n{size}": [label + 1 if label >= 0 else None for label in labels]
         for partition, by_size in enumerate(subsamples.membership.tolist())
         for size, labels in zip(subsamples.sizes, by_size, strict=True)

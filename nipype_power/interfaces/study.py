@@ -7,6 +7,7 @@ from nipype.interfaces.base import InputMultiObject, traits
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_options
 from nipype_power.io.columns import read_matrix
 from nipype_power.io.design import ColumnNames
+from nipype_power.io.sizes import maps_gb
 from nipype_power.io.study import Study, read_study
 from nipype_power.io.tables import read_table
 from nipype_power.methods.arrays import Array
@@ -65,6 +66,10 @@ class StudyInputSpec(ParticipantsInputSpec):
             num_threads=self.options(RunOptions).num_threads,
         )
 
+    def maps_gb(self) -> float:
+        """Return the size of the masked maps, from their headers."""
+        return maps_gb(self.given("in_files", ()), self.given("mask_file"))
+
     def read_indices(self, name: str) -> Array | None:
         """Read the resamples in a file input, if it is set."""
         path = self.given(name)
@@ -75,5 +80,5 @@ def indices_file(what: str) -> InputFile:
     """Return the trait for a user's own resamples."""
     return InputFile(
         desc=f"your own {what}: a table without header, one a line, of row numbers from 0, with "
-        "the participants sorted by ID"
+        "the rows sorted by participant ID, then by condition"
     )

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.design import ColumnNames, Design, read_design
 from nipype_power.io.names import id_key, id_order, participant_in, refuse_repeats
-from nipype_power.io.tables import read_table
+from nipype_power.io.tables import Table, read_table
 from nipype_power.options import ReadingOptions
 
 
@@ -62,7 +62,7 @@ class Match(Generic[Item]):
 
 def match_participants(
     items: Sequence[Item],
-    participants_file: str | Path,
+    participants_file: str | Path | Table,
     names: ColumnNames,
     *,
     participant_ids: Sequence[str] | None = None,
@@ -77,7 +77,7 @@ def match_participants(
     Parameters
     ----------
     items : sequence of objects with a ``participant``
-    participants_file : path
+    participants_file : path or Table
     names : ColumnNames
     participant_ids : sequence of str, optional
         One for each item, in order; by default they come from the items.
@@ -92,7 +92,9 @@ def match_participants(
         Whether a participant may have more than one.
     """
     options = options or ReadingOptions()
-    table = read_table(participants_file)
+    table = (
+        participants_file if isinstance(participants_file, Table) else read_table(participants_file)
+    )
     row_ids = table.participant_ids(id_column)
     design = read_design(table, names, options)
     item_ids = identify(

@@ -120,7 +120,7 @@ class Confounds:
         return unit, lengths
 
 
-def orthonormal(columns: Array, *, scale: Array | None = None) -> Array:
+def orthonormal(columns: Array, *, scale: ArrayLike | None = None) -> Array:
     """Return an orthonormal basis of the columns, of shape (rows, rank).
 
     A direction that is short against the columns' lengths, or against their ``scale`` if they are
@@ -134,7 +134,7 @@ def orthonormal(columns: Array, *, scale: Array | None = None) -> Array:
 def complement(regressors: Array, tested: Array) -> Array:
     """Return an orthonormal basis of the model that is left when ``tested`` has no effect."""
     model, effect = orthonormal(regressors), orthonormal(tested)
-    return orthonormal(model - effect @ (effect.T @ model), scale=np.ones(1))
+    return orthonormal(model - effect @ (effect.T @ model), scale=1)
 
 
 def unit_residuals(values: Array, basis: Array, out: Array | None = None) -> tuple[Array, Array]:

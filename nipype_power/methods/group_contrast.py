@@ -81,15 +81,12 @@ class ContrastModel:
         """Orthonormal (groups, values, conditions) weights that give each person's values."""
         n_groups = len(self.layout.group_names)
         rows = self.weights.reshape(-1, self.weights.shape[2])
-        shared = orthonormal(rows.T, scale=np.abs(rows).max(keepdims=True)).T
-        # A value has the sign of the first group that has weight, so heat − warmth stays that.
+        shared = orthonormal(rows.T, scale=np.abs(rows).max()).T
         first = rows[np.abs(rows).max(axis=1) > _ROUNDING * np.abs(rows).max()][0]
-        shared *= np.where(shared @ first < 0, -1, 1)[:, None]
         if len(shared) == 1 or len(self.weights) > 1 or self.tests_slope:
-            return np.tile(shared, (n_groups, 1, 1))
+            return np.tile(_oriented(shared, first), (n_groups, 1, 1))
         own = np.where(rows[:n_groups].any(axis=1, keepdims=True), rows[:n_groups], first)
-        own = own * np.where(own @ first < 0, -1, 1)[:, None]
-        return (own / np.linalg.norm(own, axis=1, keepdims=True))[:, None]
+        return _oriented(own / np.linalg.norm(own, axis=1, keepdims=True), first)[:, None]
 
     @cached_property
     def group_weights(self) -> Array:
@@ -106,7 +103,7 @@ class ContrastModel:
                 values[:, people, part] = np.tensordot(
                     weights, features[layout.rows[:, people], part], 1
                 )
-        return values.reshape(-1, shape[2])
+        return values.reshape(shape[0] * shape[1], shape[2])
 
     @cached_property
     def regressors(self) -> Array:
@@ -171,6 +168,13 @@ class ContrastModel:
                 by_person[..., order].transpose(2, 0, 1, 3).reshape(len(order), *moved.shape)
             )
         )
+
+
+def _oriented(combinations: Array, first: Array) -> Array:
+    """Give a mean of conditions a positive sign, and a difference that of the first weights."""
+    sums = combinations.sum(axis=1)
+    leaning = np.where(np.abs(sums) > _ROUNDING, sums, combinations @ first)
+    return combinations * np.where(leaning < 0, -1, 1)[:, None]
 
 
 @single_threaded_blas()

@@ -146,8 +146,8 @@ def bootstraps(
     """Return bootstrap draws as counts: how often each row is drawn.
 
     Whole families are drawn, within the stratum of their first row. A draw in which a column of
-    ``varying``, of shape (rows, columns), is constant in a stratum is made again. Given
-    ``indices``, of shape (draws, rows), are checked and counted instead.
+    ``varying``, of shape (rows, columns), is constant in a stratum, or rests on two rows, is made
+    again. Given ``indices``, of shape (draws, rows), are checked and counted instead.
     """
     if indices is not None:
         return Draws.supplied(_count(_check_indices(indices, "bootstrap_indices", n_rows)))
@@ -173,6 +173,8 @@ def _draw_varying(
         constant = np.zeros(len(counts), dtype=bool)
         for rows in strata:
             weights = divide(counts[:, rows], counts[:, rows].sum(axis=1, keepdims=True))
+            # Two people correlate at ±1, whatever their values.
+            constant |= np.count_nonzero(weights, axis=1) < min(3, len(rows) - 1)
             squares = weights @ varying[rows] ** 2
             constant |= (squares - (weights @ varying[rows]) ** 2 <= 1e-10 * squares).any(axis=1)
         if not constant.any():

@@ -4,20 +4,23 @@ Function signatures, Nipype traits and command-line flags all derive from these 
 """
 
 from nipype_power.options.base import Options, RunOptions
-from nipype_power.options.pls import BehaviorPLSOptions
+from nipype_power.options.pls import BehaviorPLSOptions, MultiblockPLSOptions, TaskPLSOptions
 from nipype_power.options.reading import ReadingOptions
-from nipype_power.options.regression import RegressionOptions
+from nipype_power.options.regression import ContrastOptions, RegressionOptions
 from nipype_power.options.similarity import SimilarityOptions
 from nipype_power.options.stability import StabilityOptions
 
 __all__ = [
     "BehaviorPLSOptions",
+    "ContrastOptions",
+    "MultiblockPLSOptions",
     "Options",
     "ReadingOptions",
     "RegressionOptions",
     "RunOptions",
     "SimilarityOptions",
     "StabilityOptions",
+    "TaskPLSOptions",
 ]
 
 

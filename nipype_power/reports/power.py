@@ -19,8 +19,6 @@ _REFERENCES = {
     "Hayasaka et al., 2007": "Hayasaka S, Peiffer AM, Hugenschmidt CE, Laurienti PJ (2007). Power "
     "and sample size calculation for neuroimaging studies by non-central random field theory. "
     "NeuroImage 37:721–730.",
-    "Worsley et al., 1996": "Worsley KJ et al. (1996). A unified statistical approach for "
-    "determining significant signals in images of cerebral activation. Hum Brain Mapp 4:58–73.",
 }
 _TESTS = {
     "one-sample": "one-sample t test",

@@ -20,6 +20,8 @@ _SHARED = {
     "neuroimaging data: applications and advances. NeuroImage 23:S250–S263.",
     "Nichols & Holmes, 2002": "Nichols TE, Holmes AP (2002). Nonparametric permutation tests for "
     "functional neuroimaging: a primer with examples. Hum Brain Mapp 15:1–25.",
+    "Worsley et al., 1996": "Worsley KJ et al. (1996). A unified statistical approach for "
+    "determining significant signals in images of cerebral activation. Hum Brain Mapp 4:58–73.",
 }
 
 

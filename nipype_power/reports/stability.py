@@ -11,6 +11,7 @@ from nipype_power.options import StabilityOptions
 from nipype_power.reports import stability_figures as figures
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Report, Section, Table
+from nipype_power.reports.design import describe_cells
 from nipype_power.reports.references import SOFTWARE, cited_in
 from nipype_power.reports.study import (
     controlling_for,
@@ -24,7 +25,6 @@ from nipype_power.reports.wording import (
     interval,
     listing,
     sentences,
-    threshold_rule,
 )
 
 
@@ -36,7 +36,7 @@ def stability_report(
     curves, largest = first.curves["regression"], first.sizes[-1]
     needed = first.forecasts["regression"].size_for(options.target_similarity)[0]
     labels = entity_labels(list(results))
-    methods = _methods(study, first, options)
+    methods = _methods(study, results, options)
     return Report(
         title=f"Does the map of {listing(list(results))} replicate, and at what sample size?",
         answer=[text for name, found in results.items() for text in _answer(name, found, options)],
@@ -55,7 +55,9 @@ def stability_report(
                 f"participants for a similarity of {options.target_similarity:g}",
             ),
         ],
+        cautions=study.cautions,
         sections=[
+            *_side_by_side(results),
             *(
                 section
                 for label, (name, result) in zip(labels, results.items(), strict=True)
@@ -68,6 +70,12 @@ def stability_report(
         methods=methods,
         references=cited_in(methods),
     )
+
+
+def _side_by_side(results: Mapping[str, StabilityResult]) -> list[Section]:
+    if len(results) == 1:
+        return []
+    return [Section("The effects side by side", [figures.comparison_figure(results)])]
 
 
 def _answer(name: str, result: StabilityResult, options: StabilityOptions) -> list[str]:
@@ -83,8 +91,9 @@ def _answer(name: str, result: StabilityResult, options: StabilityOptions) -> li
     observed = (
         f"Two separate samples of {result.sizes[-1]} give t maps that correlate at "
         f"{decimal(similarity)} (95% interval {decimal(low)} to {decimal(high)}). Where one finds "
-        f"its strongest effects, r averages {decimal(curves['effect_in_sample'].value[-1])}; the "
-        f"other finds {decimal(curves['effect_held_out'].value[-1])} there."
+        f"its strongest effects, {result.size_name} averages "
+        f"{decimal(curves['effect_in_sample'].value[-1])}; the other finds "
+        f"{decimal(curves['effect_held_out'].value[-1])} there."
     )
     return [verdict, sentences(observed, _forecast(forecast, options.target_similarity))]
 
@@ -189,22 +198,44 @@ def _agreement_table(result: StabilityResult, unit: str) -> Table:
     )
 
 
-def _methods(study: Study, result: StabilityResult, options: StabilityOptions) -> str:
-    unit, confounded = study.space.unit, controlling_for(study)
-    strata = "".join(f", stratified by {name}" for name in study.design.names("stratify"))
+def _methods(
+    study: Study, results: Mapping[str, StabilityResult], options: StabilityOptions
+) -> str:
+    unit, confounded, result = (
+        study.space.unit,
+        controlling_for(study),
+        next(iter(results.values())),
+    )
+    balanced = study.design.names("stratify") + study.design.names("group")
+    strata = f", stratified by {listing(balanced)}" if balanced else ""
+    contrasts = [name for name, found in results.items() if found.size_name == "d"]
+    analyses = []
+    if contrasts:
+        analyses.append(
+            f"tested {listing(contrasts)} at every {unit} by a t contrast and by non-rotated task "
+            "partial least squares"
+        )
+    if measures := study.design.names("behavior"):
+        of_contrast = " of the contrast images" * bool(study.design.roles["condition"])
+        within = ", within groups," * bool(study.design.roles["group"])
+        analyses.append(
+            f"related {listing(measures)}{within} to every {unit}{of_contrast} by linear "
+            "regression and by behavior partial least squares"
+        )
+    rules = dict.fromkeys(figures.active_rule(found, options) for found in results.values())
     return sentences(
         describe_sample(study),
+        describe_cells(study),
         f"As in Grady et al., 2021, we divided the sample {count(options.n_partitions, 'time')} "
         f"into up to {result.n_subsamples.max()} disjoint subsamples of "
         f"{listing([str(size) for size in result.sizes])} participants{strata}.",
-        f"In each we related {listing(study.design.names('behavior'))} to every {unit} by linear "
-        "regression and by behavior partial least squares (McIntosh & Lobaugh, 2004; "
+        f"In each we {', and '.join(analyses)} (McIntosh & Lobaugh, 2004; "
         f"{options.n_permutations:,} permutations, {options.n_bootstraps:,} bootstrap draws)"
         f"{confounded}{' within the subsample' if confounded else ''}.",
         describe_exchangeability(study),
         "All pairs of subsamples were compared by the Spearman correlation of their maps, and by "
-        f"the Jaccard index of {unit}s with t or bootstrap ratio "
-        f"{threshold_rule(options.threshold, options.tail)} and of the strongest "
+        f"the Jaccard index of {unit}s with {' or, for behavior, with '.join(rules)}, "
+        "and of the strongest "
         f"{100 * options.extent:g}%.",
         "Intervals come from a grouped jackknife over participants. Similarity at larger samples "
         "was forecast from a model in which a map's noise variance falls as 1/n, with the "

@@ -1,6 +1,7 @@
 """The curves and maps of the stability report."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,11 +10,44 @@ from nipype_power.methods.stability import METHODS, StabilityResult
 from nipype_power.options import StabilityOptions
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Figure
-from nipype_power.reports.plotting import COLORS, GRAY, Axes, curve, drawing
+from nipype_power.reports.plotting import COLORS, GRAY, Axes, curve, drawing, shorten
 from nipype_power.reports.wording import threshold_rule
 
 METHOD_NAMES = {"regression": "Regression (t)", "pls": "PLS (bootstrap ratio)"}
+_SIZE_NAMES = {"r": "correlation with behavior", "d": "Cohen's d"}
 _SIZE_LABEL = "participants in each sample"
+
+
+def active_rule(result: StabilityResult, options: StabilityOptions) -> str:
+    """Say which features count as active."""
+    if result.size_name == "r":
+        return f"t or bootstrap ratio {threshold_rule(options.threshold, options.tail)}"
+    ratio = threshold_rule(options.task_threshold, options.tail)
+    return f"FWE p ≤ {options.alpha:g} for t, or bootstrap ratio {ratio}"
+
+
+def comparison_figure(results: Mapping[str, StabilityResult]) -> Figure:
+    """Draw the curves of all effects together."""
+    measures = {
+        "spearman": ("Whole maps", "Spearman correlation of two maps"),
+        "jaccard": ("Thresholded maps", "Jaccard index"),
+    }
+    with drawing(1, 2, height=3.8) as page:
+        for axes, (measure, (title, unit)) in zip(page.axes[0], measures.items(), strict=True):
+            for series, (name, result) in enumerate(results.items()):
+                voxelwise, pls = (result.curves[method][measure] for method in METHODS)
+                curve(axes, result.sizes, *voxelwise, series=series, label=shorten(name))
+                axes.plot(result.sizes, pls.value, "--", color=COLORS[series % len(COLORS)])
+            axes.plot([], [], "--", color=GRAY, label="the same by PLS")
+            _label(axes, title, unit)
+        page.figure.legend(
+            *page.axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4
+        )
+        return page.finish(
+            "allEffects",
+            "How each effect replicates. Solid lines are t maps, with 95% intervals. Contrasts are "
+            "thresholded more strictly than correlations with behavior.",
+        )
 
 
 def forecast_figure(label: str, result: StabilityResult, options: StabilityOptions) -> Figure:
@@ -58,8 +92,7 @@ def overlap_figure(
     label: str, result: StabilityResult, unit: str, options: StabilityOptions
 ) -> Figure:
     """Draw the overlap of thresholded maps, at the threshold and at matched extent."""
-    rule = threshold_rule(options.threshold, options.tail).capitalize()
-    titles = {"": rule, "_matched": f"Strongest {100 * options.extent:g}%"}
+    titles = {"": active_rule(result, options), "_matched": f"Strongest {100 * options.extent:g}%"}
     with drawing(2, 2, height=2.6, sharex=True) as page:
         for (share, number), (suffix, title) in zip(page.axes.T, titles.items(), strict=True):
             _draw_measure(share, result, f"jaccard{suffix}", title, "Jaccard index")
@@ -68,7 +101,7 @@ def overlap_figure(
         page.axes[0, 0].legend()
         return page.finish(
             f"{label}Overlap",
-            "Overlap of two thresholded maps. A common threshold is more lenient for bootstrap "
+            "Overlap of two thresholded maps. The threshold is more lenient for bootstrap "
             "ratios than for t (left); maps of equal size compare the methods fairly (right).",
         )
 
@@ -93,7 +126,7 @@ def effect_figure(label: str, result: StabilityResult, options: StabilityOptions
                 markerfacecolor="white",
             )
             curve(axes, result.sizes, *curves["effect_held_out"], series=series, label="Held out")
-            _label(axes, titles[method], "correlation with behavior")
+            _label(axes, titles[method], _SIZE_NAMES[result.size_name])
             axes.legend()
         sides[1].sharey(sides[0])
         curve(detected, result.sizes, *result.significant, series=1, label="PLS")
@@ -120,8 +153,8 @@ def penetration_figure(
             panels.append(Panel(title, np.where(share >= 10, share, np.nan), None))
     return map_figure(
         f"{label}Penetration",
-        f"Penetration: the share of subsamples in which a {space.unit} is "
-        f"{threshold_rule(options.threshold, options.tail)}, shown from 10%.",
+        f"Penetration: the share of subsamples in which a {space.unit} has "
+        f"{active_rule(result, options)}, shown from 10%.",
         space,
         panels,
         label="% of subsamples",

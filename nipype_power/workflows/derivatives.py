@@ -36,7 +36,8 @@ def init_derivatives_wf(
     """Put the joining of tables, and the work on each participant's scans, before an analysis.
 
     The ``inputnode`` has the inputs of `JoinParticipants`, those of the source, and those of the
-    analysis that nothing here supplies. The ``outputnode`` has what `run_workflow` publishes.
+    analysis that nothing here supplies (its ``contrasts`` as ``group_contrasts``).
+    The ``outputnode`` has what `run_workflow` publishes.
 
     Parameters
     ----------
@@ -58,13 +59,17 @@ def init_derivatives_wf(
     joined = ["participants_file", "exclude"] * with_table
     withheld = [*joined, "id_column"] if with_table else ["exclude"]
     free = set(_fields(analysis, "inputnode")) - {*withheld, *feed.values()}
-    fields = {*free, *_fields(source, "inputnode"), *data_fields(join, MotionOptions)}
+    # A source's contrasts are of events; those of the analysis are of groups.
+    renamed = {
+        "group_contrasts" if field == "contrasts" else field: field for field in sorted(free)
+    }
+    fields = {*renamed, *_fields(source, "inputnode"), *data_fields(join, MotionOptions)}
 
     workflow = Workflow(name=name)
     inputnode = add_inputnode(workflow, sorted(fields), join)
     workflow.connect(
         [
-            (inputnode, analysis, [(field, f"inputnode.{field}") for field in sorted(free)]),
+            (inputnode, analysis, [(a, f"inputnode.{b}") for a, b in renamed.items()]),
             (join, analysis, [(field, f"inputnode.{field}") for field in joined]),
             (join, summary, same_names(["participants_file", "scans_file"])),
         ]

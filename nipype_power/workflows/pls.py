@@ -2,30 +2,44 @@
 
 from nipype import Workflow
 
-from nipype_power.interfaces import BehaviorPLS
-from nipype_power.options import BehaviorPLSOptions, RunOptions
+from nipype_power.interfaces import BehaviorPLS, MultiblockPLS, TaskPLS
+from nipype_power.options import (
+    BehaviorPLSOptions,
+    MultiblockPLSOptions,
+    RunOptions,
+    TaskPLSOptions,
+)
 from nipype_power.workflows.wiring import make_node, single_node_workflow
+
+_INTERFACES = {
+    BehaviorPLSOptions: BehaviorPLS,
+    TaskPLSOptions: TaskPLS,
+    MultiblockPLSOptions: MultiblockPLS,
+}
 
 
 def init_pls_wf(
     *,
-    options: BehaviorPLSOptions | None = None,
+    options: BehaviorPLSOptions | TaskPLSOptions | MultiblockPLSOptions | None = None,
     seed: int = RunOptions.seed,
     omp_nthreads: int = 1,
     name: str = "pls_wf",
 ) -> Workflow:
     """Build a workflow that runs partial least squares.
 
-    The ``inputnode`` has the files and columns of `BehaviorPLS`, and the
-    ``outputnode`` all its outputs.
+    The ``inputnode`` has the files and columns of the node, and the ``outputnode`` all its outputs.
 
     Parameters
     ----------
-    options : BehaviorPLSOptions, optional
+    options : BehaviorPLSOptions, TaskPLSOptions or MultiblockPLSOptions, optional
+        Their class chooses the node: `BehaviorPLS`, the default, `TaskPLS` or `MultiblockPLS`.
     seed : int
     omp_nthreads : int
         Threads of the node.
     name : str
     """
-    node = make_node(BehaviorPLS, "pls", options, seed=seed, omp_nthreads=omp_nthreads)
-    return single_node_workflow(node, BehaviorPLSOptions, name)
+    options = options or BehaviorPLSOptions()
+    node = make_node(
+        _INTERFACES[type(options)], "pls", options, seed=seed, omp_nthreads=omp_nthreads
+    )
+    return single_node_workflow(node, type(options), name)

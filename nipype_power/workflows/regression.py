@@ -2,8 +2,8 @@
 
 from nipype import Workflow
 
-from nipype_power.interfaces import BrainBehaviorRegression
-from nipype_power.options import RegressionOptions, RunOptions
+from nipype_power.interfaces import BrainBehaviorRegression, GroupContrast
+from nipype_power.options import ContrastOptions, RegressionOptions, RunOptions
 from nipype_power.workflows.wiring import make_node, single_node_workflow
 
 
@@ -14,20 +14,21 @@ def init_regression_wf(
     omp_nthreads: int = 1,
     name: str = "regression_wf",
 ) -> Workflow:
-    """Build a workflow that regresses every voxel on behavior.
+    """Build a workflow that regresses every voxel on behavior, or tests contrasts.
 
     The ``inputnode`` has the files and columns of `BrainBehaviorRegression`, and the
     ``outputnode`` all its outputs.
 
     Parameters
     ----------
-    options : RegressionOptions, optional
+    options : RegressionOptions or ContrastOptions, optional
+        With the second, the node is `GroupContrast`.
     seed : int
     omp_nthreads : int
         Threads of the node.
     name : str
     """
-    node = make_node(
-        BrainBehaviorRegression, "regression", options, seed=seed, omp_nthreads=omp_nthreads
-    )
-    return single_node_workflow(node, RegressionOptions, name)
+    options = options or RegressionOptions()
+    interface = GroupContrast if isinstance(options, ContrastOptions) else BrainBehaviorRegression
+    node = make_node(interface, "regression", options, seed=seed, omp_nthreads=omp_nthreads)
+    return single_node_workflow(node, type(options), name)

@@ -55,7 +55,7 @@ def init_stability_wf(
     summary = make_node(StabilitySummary, "summary", options, seed=seed)
 
     workflow = Workflow(name=name)
-    add_inputnode(workflow, data_fields(draw, StabilityOptions, "n_blocks"), draw)
+    add_inputnode(workflow, data_fields(draw, StabilityOptions, "n_blocks"), draw, compare, summary)
     drawn = same_names(["study_files", "subsamples_file"])
     workflow.connect(
         [

@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from scipy import stats
 
 from nipype_power.methods.folds import make_folds
@@ -46,6 +46,7 @@ def test_held_out_scores_use_training_rows_only(rng):
         assert_allclose(result.held_out_behavior_scores[~train], y[~train] / y[train].std())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "n_measures", "n_confounds", "by_site"),
     [
@@ -96,7 +97,7 @@ def test_threads_change_nothing_and_precision_little(rng):
         behavior_pls(np.float32(brain), behavior, num_threads=n, **settings) for n in (1, 3)
     )
     for name, values in vars(one).items():
-        assert_array_equal(values, getattr(three, name), err_msg=name)
+        assert_equal(values, getattr(three, name), err_msg=name)
     double = behavior_pls(brain, behavior, **settings)
     assert_allclose(one.bootstrap_ratios, double.bootstrap_ratios, atol=5e-3)
 

@@ -100,7 +100,9 @@ class BehaviorBlock(Block):
         for cell, weights in zip(self.cells, self.measures, strict=True):
             # With only its own confounds removed, one score would differ between the conditions
             # by more than it does in the data, and the null would be too small.
-            shared = Confounds(np.hstack(layout.covariates[:, cell.people]), cell.confounds.sites)
+            shared = Confounds(
+                np.hstack([*layout.covariates[:, cell.people]]), cell.confounds.sites
+            )
             has_room = len(weights) - shared.rank > MIN_RESIDUAL_DF
             residuals.append(shared.remove(weights) if has_room else weights)
 

@@ -92,8 +92,8 @@ class Hypothesis:
         variance = np.zeros(brain.shape[1])
         for rows, basis, _ in self._segments:
             # The LV's own part counts as noise, as it does in each relabeling.
-            own = orthonormal(weights[rows, None], scale=np.linalg.norm(weights, keepdims=True))
-            basis = orthonormal(basis - own @ (own.T @ basis), scale=np.ones(1)).astype(brain.dtype)
+            own = orthonormal(weights[rows, None], scale=np.linalg.norm(weights))
+            basis = orthonormal(basis - own @ (own.T @ basis), scale=1).astype(brain.dtype)
             share = np.sum(weights[rows] ** 2) / (len(basis) - basis.shape[1])
             for features in slices(brain.shape[1], 1024):
                 left = basis @ (basis.T @ brain[rows, features])

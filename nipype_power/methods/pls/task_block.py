@@ -145,7 +145,9 @@ class TaskBlock(Block):
 def _centered(layout: Layout, centering: Centering) -> Array:
     n_groups, n_conditions = len(layout.group_names), len(layout.rows)
     if n_groups * n_conditions == 1:
-        raise InputError("Task PLS needs two or more conditions or groups. Name them.")
+        raise InputError(
+            "Task PLS needs two or more conditions or groups. Name them, or else a behavior."
+        )
     if n_groups == 1 and centering in ("within-condition", "interaction"):
         raise InputError(
             f"With one group, the centering '{centering}' leaves no effect. Name the groups, or "

@@ -181,7 +181,7 @@ class TaskEffect:
     def whole_sample(self) -> tuple[Array, Array]:
         """Return the partial correlation map and the t map of all participants."""
         everyone = np.ones((1, len(self.brain)), dtype=bool)
-        t = self._cohens_d(self.model, self.brain, everyone)[0] / self.model.d_per_t
+        t = _cohens_d(self.model, self.brain, everyone)[0] / self.model.d_per_t
         return t / np.sqrt(t**2 + self.model.df), t
 
     def fit(
@@ -189,7 +189,7 @@ class TaskEffect:
     ) -> SubsampleFit:
         """Run the voxelwise contrast and non-rotated PLS on some rows."""
         model, brain = self.model[rows], self.brain[rows]
-        effects = self._cohens_d(model, brain, replicates[:, rows])
+        effects = _cohens_d(model, brain, replicates[:, rows])
         pls = _run_pls(
             self.brain, TaskBlock(model.layout, None), model.group_weights, options, seed
         )
@@ -214,22 +214,7 @@ class TaskEffect:
 
     def score_effects(self, rows: Array, replicates: Array, patterns: Array) -> Array:
         """Return Cohen's d, in some rows, of the brain scores from each pattern."""
-        model, scores = self.model[rows], _scores(patterns, self.brain[rows])
-        pairs = zip(replicates[:, rows], scores, strict=True)
-        return np.vstack([self._cohens_d(model, own, kept[None]) for kept, own in pairs])
-
-    @staticmethod
-    def _cohens_d(model: ContrastModel, values: Array, subsets: Array) -> Array:
-        """Return the (subsets, columns) effect sizes of (people, columns) values."""
-        sizes = np.empty((len(subsets), values.shape[1]), dtype=values.dtype)
-        for size, kept in zip(sizes, subsets, strict=True):
-            part = model[kept]
-            basis, weights = orthonormal(part.regressors), part.tested[:, 0].astype(values.dtype)
-            factor = divide(part.d_per_t * np.sqrt(part.df), np.linalg.norm(weights))
-            for features in slices(values.shape[1]):
-                block = values[kept, features]
-                size[features] = divide(factor * (weights @ block), unit_residuals(block, basis)[1])
-        return sizes
+        return _cohens_d(self.model[rows], _scores(patterns, self.brain[rows]), replicates[:, rows])
 
 
 Effect = BehaviorEffect | TaskEffect
@@ -239,3 +224,25 @@ def _scores(patterns: Array, brain: Array) -> Array:
     """Return the (replicates, rows, patterns) scores of (replicates, patterns, features)."""
     scores = (patterns.reshape(-1, brain.shape[1]) @ brain.T).astype(np.float64)
     return scores.reshape(*patterns.shape[:2], -1).transpose(0, 2, 1)
+
+
+def _cohens_d(model: ContrastModel, values: Array, subsets: Array) -> Array:
+    """Return the (subsets, columns) effect sizes of ([subsets,] people, columns) values."""
+    whole, weights = orthonormal(model.regressors), model.tested[:, 0]
+    bases, lengths, turns = np.linalg.svd(whole * subsets[..., None], full_matrices=False)
+    lengths[lengths < 1e-7] = 0
+    bases = (bases * (lengths[:, None] > 0)).transpose(0, 2, 1)
+    # In each subset, the shortest weights that estimate what the whole sample's weights do.
+    estimates = divide(turns @ (weights @ whole), lengths)[:, None] @ bases
+    df = np.maximum(subsets.sum(axis=1) - np.count_nonzero(lengths, axis=1), 0)
+    estimates *= (np.sqrt(df) * model.d_per_t / np.linalg.norm(weights))[:, None, None]
+    whole, bases, estimates, kept = (
+        part.astype(values.dtype) for part in (whole, bases, estimates, subsets[:, None])
+    )
+    sizes = []
+    for columns in slices(values.shape[-1]):
+        block = values[..., columns]
+        left = block - whole @ (whole.T @ block)
+        squares = (kept @ left**2)[:, 0] - ((bases @ left) ** 2).sum(axis=1)
+        sizes.append(divide((estimates @ block)[:, 0], np.sqrt(np.maximum(squares, 0))))
+    return np.hstack(sizes)

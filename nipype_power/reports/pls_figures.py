@@ -1,0 +1,137 @@
+"""The figures of a PLS report."""
+
+import numpy as np
+
+from nipype_power.io.study import Study
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.pls import BehaviorPLSResult, PLSResult, TaskPLSResult
+from nipype_power.methods.pls.results import AssociationResult
+from nipype_power.options.pls import AssociationOptions, PLSOptions
+from nipype_power.reports.brain import Panel, map_figure
+from nipype_power.reports.content import Figure
+from nipype_power.reports.plotting import COLORS, GRAY, Axes, drawing, scatter, shorten
+from nipype_power.reports.wording import decimal
+
+
+def scree_figure(result: PLSResult, options: PLSOptions) -> Figure:
+    """Draw each LV's share of the covariance."""
+    numbers = np.arange(1, len(result.singular_values) + 1)
+    passed = result.p_values <= options.alpha
+    kinds = [(passed, COLORS[0], f"p ≤ {options.alpha:g}"), (~passed, GRAY, "not significant")]
+    with drawing(height=2.3) as page:
+        axes = page.axes[0, 0]
+        for chosen, color, label in kinds:
+            if chosen.any():
+                axes.bar(
+                    numbers[chosen],
+                    100 * result.covariance_explained[chosen],
+                    0.6,
+                    color=color,
+                    label=label,
+                )
+        axes.set(xlabel="latent variable", ylabel="covariance explained (%)")
+        axes.locator_params(axis="x", integer=True)
+        axes.legend()
+        return page.finish(
+            "scree", "Each LV's share of the summed squared singular values. Noise has a share too."
+        )
+
+
+def design_figure(result: PLSResult, lv: int, options: PLSOptions) -> Figure:
+    """Draw the design saliences beside the cells' mean scores and the measures' correlations."""
+    effects, n_cells = result.effects, 0
+    panels = [("Design", "salience", effects, result.design_saliences, result.design_intervals)]
+    if isinstance(result, TaskPLSResult):
+        n_cells, unit = len(result.cell_scores), "mean brain score (image units)"
+        cells = [(*effect[:2], "") for effect in effects[:n_cells]]
+        panels.append(("Cells", unit, cells, result.cell_scores, result.cell_intervals))
+    if isinstance(result, AssociationResult) and isinstance(options, AssociationOptions):
+        unit, limits = (
+            f"in-sample {options.association} with brain score",
+            result.correlation_intervals,
+        )
+        panels.append(("Measures", unit, effects[n_cells:], result.correlations, limits))
+    with drawing(1, len(panels), height=max(2.0, 1.1 + 0.22 * len(effects))) as page:
+        for axes, (title, unit, labels, values, limits) in zip(page.axes[0], panels, strict=True):
+            _draw_bars(axes, labels, values[:, lv], limits[..., lv])
+            axes.set(title=title, xlabel=unit)
+        if effects[0][0]:
+            page.figure.legend(
+                *page.axes[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=6
+            )
+        level = (
+            f"{options.confidence:.0%}"
+            if options.interval_rule == "percentile"
+            else "the toolbox's"
+        )
+        return page.finish(
+            f"lv{lv + 1}Design",
+            f"Lines are {level} bootstrap intervals. The pattern was fitted to these data, so the "
+            "intervals of scores and correlations tend to exclude 0 even without an effect: they "
+            "describe a significant LV, and test nothing.",
+        )
+
+
+def _draw_bars(axes: Axes, labels: list[tuple[str, ...]], values: Array, limits: Array) -> None:
+    groups = np.array([label[0] for label in labels])
+    rows = np.arange(len(labels))
+    for series, group in enumerate(dict.fromkeys(groups)):
+        own, color = groups == group, COLORS[series % len(COLORS)]
+        axes.barh(rows[own], values[own], 0.6, color=color, alpha=0.7, label=shorten(group, 20))
+    axes.hlines(rows, *limits, color="black", linewidth=1.2)
+    axes.axvline(0, color="black", linewidth=0.6)
+    # A part that all labels share, such as the one measure, says nothing.
+    varying = [part for part in range(3) if len({label[part] for label in labels}) > 1] or [2]
+    names = (", ".join(shorten(label[part], 16) for part in varying) for label in labels)
+    axes.set_yticks(rows, list(names))
+    axes.set_ylim(len(labels) - 0.3, -0.7)
+
+
+def score_figure(study: Study, result: AssociationResult, lv: int) -> Figure:
+    """Draw brain against behavior scores, held out and in-sample."""
+    measured = np.isfinite(result.composite_scores[:, lv])
+    panels = [
+        (
+            f"In-sample (circular): r = {decimal(result.in_sample_r[lv])}",
+            result.composite_scores[:, lv],
+            _centered_in_cells(study, result.brain_scores[:, lv]),
+        )
+    ]
+    if isinstance(result, BehaviorPLSResult) and np.isfinite(result.held_out_r[lv]):
+        held_out = result.held_out_behavior_scores[:, lv], result.held_out_brain_scores[:, lv]
+        panels.insert(0, (f"Held out: r = {decimal(result.held_out_r[lv])}", *held_out))
+    with drawing(1, len(panels)) as page:
+        for series, (axes, (title, x, y)) in enumerate(zip(page.axes[0], panels, strict=True)):
+            labels = {
+                "xlabel": "behavior score (weighted measures)",
+                "ylabel": "brain score (image units)",
+            }
+            scatter(axes, x[measured], y[measured], series=series, title=title, **labels)
+        each = " and condition, less the cell's mean" if study.design.roles["condition"] else ""
+        return page.finish(
+            f"lv{lv + 1}Scores",
+            f"One point a participant{each}. Only a held-out correlation estimates what a new "
+            "sample would show.",
+        )
+
+
+def _centered_in_cells(study: Study, scores: Array) -> Array:
+    columns = [
+        column.values for role in ("group", "condition") for column in study.design.roles[role]
+    ]
+    if not columns:
+        return scores
+    cell = np.unique(np.array(columns), axis=1, return_inverse=True)[1].ravel()
+    return scores - (np.bincount(cell, scores) / np.bincount(cell))[cell]
+
+
+def salience_figure(study: Study, result: PLSResult, lv: int, options: PLSOptions) -> Figure:
+    """Draw an LV's brain pattern, and where it passes FWE control."""
+    label, values = "bootstrap ratio", result.bootstrap_ratios[:, lv]
+    caption = "Bootstrap ratios say how stable each salience is; they are not z scores."
+    if np.isnan(values).all():
+        label, values, caption = "salience", result.brain_saliences[:, lv], "Brain saliences."
+    if np.isfinite(result.p_fwe[0, lv]):
+        caption += f" Marked {study.space.unit}s have permutation FWE p ≤ {options.alpha:g}."
+    panel = Panel(f"LV{lv + 1}", values, result.p_fwe[:, lv] <= options.alpha)
+    return map_figure(f"lv{lv + 1}Map", caption, study.space, [panel], label=label)
