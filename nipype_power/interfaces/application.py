@@ -14,6 +14,7 @@ from nipype_power.io.matching import Match
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.tables import read_table
 from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.connectome.scans import fill_undefined
 from nipype_power.methods.connectome.transfer import less_slopes, score_new_sample
 from nipype_power.methods.connectome.validation import METRICS
 from nipype_power.methods.resampling import permutations
@@ -54,8 +55,8 @@ class ApplyConnectomeModel(Analysis):
     task = "Reading scans"
 
     def working_gb(self) -> float:
-        """Count the edges, their mean over scans and a copy with all parcels."""
-        return 3 * self.inputs.edges_gb()
+        """Count the edges, and a copy for dropping parcels."""
+        return 2 * self.inputs.edges_gb()
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.application import application_report
@@ -64,9 +65,12 @@ class ApplyConnectomeModel(Analysis):
         making = model.frame_options(
             frames_in=options.frames_in, max_displacement_mm=options.max_displacement_mm
         )
-        sample = read_scans(self, self.inputs.match(model), making, folder)
+        sample = read_scans(self, self.inputs.match(model), making, folder, parcels=model.parcels)
         discard_series(folder)
-        predicted, design = model.predict_sample(sample), sample.design
+        predicted, design = (
+            model.predict(fill_undefined(sample.edges)[0], sample.parcels),
+            sample.design,
+        )
         columns: dict[str, Any] = {"participant_id": sample.participants, "predicted": predicted}
         found: dict[str, Any] = {"model": model.name}
         if design.names("behavior"):

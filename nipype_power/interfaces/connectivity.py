@@ -103,12 +103,17 @@ class MatchedScansInputSpec(ScansInputSpec, ParticipantsInputSpec):
 
 
 def read_scans(
-    node: Step, match: Match[ScanRef], options: FrameOptions, folder: OutputFolder
+    node: Step,
+    match: Match[ScanRef],
+    options: FrameOptions,
+    folder: OutputFolder,
+    *,
+    parcels: list[str] | None = None,
 ) -> Connectomes:
     """Read the scans of a node with a `ScansInputSpec`. Time series stay in its folder."""
     inputs = node.inputs
     if inputs.given("are_matrices") or is_connectivity(match.items[0][0]):
-        return read_matrices(match, options)
+        return read_matrices(match, options, parcels=parcels)
     return read_timeseries(
         match,
         folder.path,
@@ -116,6 +121,7 @@ def read_scans(
         in_files=inputs.in_files,
         motion_files=inputs.companions("motion"),
         outliers_files=inputs.companions("outliers"),
+        parcels=parcels,
         **node.run_arguments(),
     )
 

@@ -83,5 +83,5 @@ def _cautions(sample: Connectomes, model: SavedModel, *, is_tested: bool) -> Ite
     if model.connectivity["fisher_z"] != sample.is_fisher_z:
         yield (
             "The model or this sample came from ready matrices of an unknown scale. "
-            "Check that both are Fisher's z, or both r."
+            "Check that both were made alike: from the same state, and both as r or as Fisher's z."
         )

@@ -125,7 +125,10 @@ def sample_cautions(sample: Connectomes) -> list[str]:
             "--missing-parcels drop."
         )
     if dropped := sample.dropped_parcels:
-        cautions.append(f"Parcels left out for lack of signal: {name_some(dropped, 12)}.")
+        cautions.append(
+            "Parcels without signal, or that the model does not use, were left out: "
+            f"{name_some(dropped, 12)}."
+        )
     if sample.copies:
         pairs = [f"{copy} and {first}" for copy, first in sample.copies.items()]
         cautions.append(

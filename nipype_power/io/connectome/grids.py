@@ -116,3 +116,13 @@ def parcel_order(found: Sequence[str], wanted: Sequence[str], path: str, other: 
             f"{detail}). Use one atlas for everyone, with n/a for a parcel without data."
         )
     return np.array([position[name] for name in wanted])
+
+
+def positions_of(wanted: Sequence[str], found: Sequence[str]) -> Array:
+    """Return where each parcel of a model is among those of the data, which may have more."""
+    if lacking := [name for name in wanted if name not in found]:
+        raise InputError(
+            f"The data lack {len(lacking)} of the model's {len(wanted)} parcels: "
+            f"{name_some(lacking, 3)}. Use the atlas that it was trained on."
+        )
+    return np.array([found.index(name) for name in wanted])

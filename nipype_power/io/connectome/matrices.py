@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError
+from nipype_power.io.columns import parse_numbers
 from nipype_power.io.connectome.grids import Grid, numbered, parcel_order, read_grid
 from nipype_power.io.names import participant_in
 from nipype_power.io.sources import open_source
@@ -65,7 +66,7 @@ def is_connectivity(ref: ScanRef) -> bool:
 
 def list_scans(paths: Sequence[str]) -> list[ScanRef]:
     """Return each file, or each row if the files are connectivity tables."""
-    if not (is_table(paths[0]) and read_table(paths[0]).id_column()):
+    if not _has_participant_rows(paths[0]):
         return [ScanRef(path, participant_in(path)) for path in paths]
     refs = []
     for source in map(open_source, paths):
@@ -74,6 +75,13 @@ def list_scans(paths: Sequence[str]) -> list[ScanRef]:
         rows = zip(source.ids, source.read(space, keep_zeros=True), strict=True)
         refs += [ScanRef(source.path, owner, row[order], parcels) for owner, row in rows]
     return refs
+
+
+def _has_participant_rows(path: str) -> bool:
+    if not is_table(path) or not (column := (table := read_table(path)).id_column()):
+        return False
+    # A parcel may be named Sub, but then its cells are no IDs.
+    return not (np.nan_to_num(parse_numbers(table.cells(column))) % 1).any()
 
 
 def _parcels_of(names: Sequence[str], path: str) -> tuple[tuple[str, ...], Array]:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from nipype_power import __version__
-from nipype_power.errors import InputError, name_some
+from nipype_power.errors import InputError
+from nipype_power.io.connectome.grids import positions_of
 from nipype_power.io.connectome.sample import Connectomes
 from nipype_power.io.outputs import read_json, write_json
 from nipype_power.methods.arrays import Array, as_matrix
 from nipype_power.methods.connectome.edges import node_pairs, to_edges, to_matrix
 from nipype_power.methods.connectome.model import LinearModel
-from nipype_power.methods.connectome.scans import fill_undefined
 from nipype_power.options.connectome import FrameOptions
 
 FORMAT = "nipype-power connectome model"
@@ -86,29 +86,10 @@ class SavedModel:
         """
         if parcels is None:
             return self.linear.predict(edges)
-        self._refuse_lacking(parcels)
-        positions = np.array([parcels.index(name) for name in self.parcels])
+        positions = positions_of(self.parcels, parcels)
         matrix = np.zeros((len(parcels), len(parcels)))
         matrix[np.ix_(positions, positions)] = to_matrix(self.linear.weights)
         return LinearModel(self.linear.intercept, to_edges(matrix)).predict(edges)
-
-    def predict_sample(self, sample: Connectomes) -> Array:
-        """Return each participant's score. Undefined edges count as 0, as they did in training."""
-        self._refuse_lacking(list(sample.all_parcels))
-        parcels = sample.parcels + sample.dropped_parcels
-        edges = fill_undefined(sample.edges).mean(axis=0)
-        if sample.dropped_parcels:
-            whole = np.zeros((len(edges), node_pairs(len(parcels)).shape[1]), dtype=edges.dtype)
-            whole[:, node_pairs(len(parcels))[1] < len(sample.parcels)] = edges
-            edges = whole
-        return self.predict(edges, parcels)
-
-    def _refuse_lacking(self, parcels: list[str]) -> None:
-        if lacking := [name for name in self.parcels if name not in parcels]:
-            raise InputError(
-                f"The data lack {len(lacking)} of the model's {len(self.parcels)} parcels: "
-                f"{name_some(lacking, 3)}. Use the atlas that it was trained on."
-            )
 
 
 def read_model(path: str | Path) -> SavedModel:

@@ -11,6 +11,7 @@ import numpy as np
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.connectome.companions import pair_up
+from nipype_power.io.connectome.grids import positions_of
 from nipype_power.io.connectome.matrices import ScanRef, holds_correlations, read_edges
 from nipype_power.io.connectome.series import ScanFiles, store_series
 from nipype_power.io.design import Design
@@ -125,8 +126,13 @@ def without_table(
     return Match(participants, [own[name] for name in participants], design, left_out)
 
 
-def read_matrices(match: Match[ScanRef], options: FrameOptions) -> Connectomes:
-    """Read ready connectivity. Correlations get Fisher's transform, unless the options say no."""
+def read_matrices(
+    match: Match[ScanRef], options: FrameOptions, *, parcels: Sequence[str] | None = None
+) -> Connectomes:
+    """Read ready connectivity, of the given ``parcels`` or else of all that have signal.
+
+    Correlations get Fisher's transform, unless the options say no.
+    """
     if options.state != "static" or options.n_frames or options.max_displacement_mm:
         raise InputError(
             "Choosing frames needs time series, and these are matrices. Give --timeseries."
@@ -141,7 +147,7 @@ def read_matrices(match: Match[ScanRef], options: FrameOptions) -> Connectomes:
         np.bincount(pairs[:, ~np.isnan(row)].ravel(), minlength=n_parcels) == 0
         for row in edges.reshape(-1, edges.shape[2])
     ]
-    kept = _parcels_to_keep(np.array(silent), options)
+    kept = _parcels_to_keep(first.parcels, np.array(silent), options, parcels)
     if not kept.all():
         edges = edges.compress(kept[pairs].all(axis=0), axis=2)
     return _gather(
@@ -164,13 +170,15 @@ def read_timeseries(
     motion_files: Sequence[str | None],
     outliers_files: Sequence[str | None],
     seed: int,
+    parcels: Sequence[str] | None = None,
     num_threads: int = 1,
     progress: Progress = no_progress,
 ) -> Connectomes:
     """Read time series and compute their connectivity in the options' state.
 
     The series are kept in ``folder``. See `pair_up` for how the motion and outliers files go with
-    the ``in_files``, which include those of participants who are left out.
+    the ``in_files``, which include those of participants who are left out. Only the given
+    ``parcels`` are used, or else all that have signal.
     """
     refs, owners = _in_order(match, options)
     motion, outliers = (
@@ -188,7 +196,7 @@ def read_timeseries(
     series = store_series(
         files, folder / SERIES_FILE, options, num_threads=num_threads, progress=progress
     )
-    series = replace(series, kept=_parcels_to_keep(series.silent, options))
+    series = replace(series, kept=_parcels_to_keep(series.parcels, series.silent, options, parcels))
     scans = Scans(series, owners, np.array([len(times) for times in series.times]), options, seed)
     _check_frame_counts(scans, refs)
     return _gather(
@@ -218,7 +226,12 @@ def _in_order(match: Match[ScanRef], options: FrameOptions) -> tuple[list[ScanRe
     return refs, np.repeat(np.arange(len(counts)), counts)
 
 
-def _parcels_to_keep(silent: Array, options: FrameOptions) -> Array:
+def _parcels_to_keep(
+    found: Sequence[str], silent: Array, options: FrameOptions, wanted: Sequence[str] | None
+) -> Array:
+    if wanted is not None:
+        positions_of(wanted, found)
+        return np.isin(found, wanted)
     kept = ~(silent.any(axis=0) if options.missing_parcels == "drop" else silent.all(axis=0))
     if kept.sum() < 2:
         raise InputError(

@@ -57,6 +57,7 @@ def read_ready(paths, **options):
     [
         (".tsv", table),
         (".tsv", shuffled),
+        (".tsv", lambda path, values: table(path, values, [*PARCELS[:11], "Sub"])),
         (".tsv.gz", lambda path, values: table(path, values, np.arange(12) * 100 + 1)),
         (".csv", lambda path, values: table(path, values, None, sep=",", index=True)),
         (".csv", lambda path, values: table(path, values, sep=";", decimal=",", encoding="utf-16")),
