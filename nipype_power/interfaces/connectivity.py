@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from nipype.interfaces.base import File, InputMultiObject, traits
-from nipype.utils.misc import flatten
 
 from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings, Step
@@ -54,9 +53,12 @@ class ScansInputSpec(NodeInputSpec):
 
     def companions(self, kind: str) -> list[str | None]:
         """Return the ``motion`` or ``outliers`` files that were given, or else found."""
-        # A MapNode hashes the lists of all its items at once.
-        in_files, tables = (flatten(self.given(name, [])) for name in ("in_files", f"{kind}_files"))
-        return [*(tables or beside(in_files, kind))]
+        return self._paths(f"{kind}_files") or [*beside(self._paths("in_files"), kind)]
+
+    def _paths(self, name: str) -> list[Any]:
+        # A MapNode hashes the lists of all its items at once. Nipype's flatten recurses too deep.
+        items = self.given(name, [])
+        return [path for item in items for path in (item if isinstance(item, list) else [item])]
 
     def get_hashval(self, hash_method: str | None = None) -> tuple[list[tuple[str, Any]], str]:
         """Hash the tables that are found beside the time series too."""

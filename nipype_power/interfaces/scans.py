@@ -1,10 +1,10 @@
 """Between a study's scans and its group analysis: one row and one map for each participant."""
 
 from collections import defaultdict
+from itertools import chain
 
 import numpy as np
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
-from nipype.utils.misc import flatten
 
 from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings, Step
@@ -162,9 +162,9 @@ class ScanSummary(Analysis):
 
         inputs = self.inputs
         scans = read_json(inputs.scans_file)
-        scans["notes"] = list(dict.fromkeys(scans["notes"] + flatten(inputs.given("notes", []))))
+        scans["notes"] = list(dict.fromkeys(chain(scans["notes"], *inputs.given("notes", []))))
         scans["settings"] = next(iter(inputs.given("settings", [])), {})
         methods = list(dict.fromkeys(inputs.given("methods_text", [])))
         folder.files += [inputs.participants_file, *inputs.given("made_files", [])]
-        design_file = next(iter(flatten(inputs.given("design_files", []))), None)
+        design_file = next(chain(*inputs.given("design_files", [])), None)
         return Findings({"scans": scans}, scans_report(scans, methods, design_file))

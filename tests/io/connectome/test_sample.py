@@ -214,3 +214,11 @@ def test_network_table(tmp_path):
     for parcels, message in (("abcd", "lacks d"), ("ab", "adds c")):
         with pytest.raises(InputError, match=f"atlas.tsv has other parcels.*{message}"):
             read_networks(str(path), parcels)
+
+
+def test_thousands_of_files_can_be_hashed(tmp_path):
+    paths = write(tmp_path, lambda path, _: path.touch(), arrays=range(1500))
+    hashes = {
+        FrameConnectivity(in_files=paths[:count]).inputs.get_hashval()[1] for count in (1499, 1500)
+    }
+    assert len(hashes) == 2
