@@ -186,6 +186,7 @@ class LDAClassification(ReproducibilityMap):
             n_bootstraps=options.n_bootstraps,
             alpha=options.alpha,
             seed=self.inputs.seed,
+            independent=True,
         )
         p_value = controls.rotation_p(
             predicted, labels, runs, options.tolerance, seed=self.inputs.seed

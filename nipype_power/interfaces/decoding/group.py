@@ -88,6 +88,7 @@ class _Group(Analysis):
             n_bootstraps=self._settings.get("n_bootstraps", DecodingOptions.n_bootstraps),
             alpha=self._settings["alpha"],
             seed=self.inputs.seed,
+            independent=True,
         )
 
     def _mean_rows(

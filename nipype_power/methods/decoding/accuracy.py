@@ -13,12 +13,18 @@ def hits(predicted: Array, labels: Array, tolerance: int = 0) -> Array:
 
 
 def pooled_accuracy(
-    right: Array, tested: Array, *, n_bootstraps: int, alpha: float, seed: int
+    right: Array,
+    tested: Array,
+    *,
+    n_bootstraps: int,
+    alpha: float,
+    seed: int,
+    independent: bool = False,
 ) -> Array:
     """Return the accuracy and the limits of its interval, resampling whole runs or participants.
 
-    With few units a plain percentile interval is too narrow, so the percentiles are moved
-    outwards as far as Student's t asks (Hesterberg, 2015).
+    A plain percentile interval is too narrow, so it is stretched: as far as Student's t asks for
+    this number of units, and by √2 because two runs that are alike by luck help each other twice.
 
     Parameters
     ----------
@@ -27,6 +33,8 @@ def pooled_accuracy(
     tested : (units,) array
         All its predictions.
     n_bootstraps, alpha, seed
+    independent : bool
+        Whether no unit took part in training for another, which makes the √2 needless.
 
     Returns
     -------
@@ -38,5 +46,7 @@ def pooled_accuracy(
         return np.array([accuracy, accuracy * np.nan, accuracy * np.nan])
     counts = bootstraps(n_units, n_bootstraps, seed=seed).all()
     draws = np.moveaxis(right @ counts.T / (counts @ tested), -1, 0)
-    reach = np.sqrt(n_units / (n_units - 1)) * special.stdtrit(n_units - 1, alpha / 2)
-    return np.array([accuracy, *percentile_interval(draws, 1 - 2 * special.ndtr(reach))])
+    stretch = special.stdtrit(n_units - 1, alpha / 2) / special.ndtri(alpha / 2)
+    stretch *= np.sqrt(n_units / (n_units - 1) * (1 if independent else 2))
+    limits = accuracy + stretch * (percentile_interval(draws, 1 - alpha) - accuracy)
+    return np.array([accuracy, *np.clip(limits, 0, 1)])

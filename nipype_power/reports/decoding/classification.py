@@ -138,8 +138,7 @@ def _methods(samples: Samples, result: DecodingResult, options: DecodingOptions)
         f"We predicted classes by {describe_classifier(options, result.n_components)}{selection}.",
         f"Cross-validation left out {describe_folds(layout)}, and all was fitted within the fold.",
         f"Intervals come from {options.n_bootstraps:,} bootstrap draws of whole {layout.unit}s, "
-        "widened for their small number (Hesterberg, 2015); as folds share training data, they are "
-        "approximate.",
+        "widened by Student's t for their number and by √2 for the training data that folds share.",
         f"Accuracy was tested by {describe_permutations(layout, options)}."
         if options.n_permutations
         else "",

@@ -19,8 +19,6 @@ REFERENCES = {
     "resolution on the classification of naturalistic movies. NeuroImage 162:45–55.",
     "Haufe et al., 2014": "Haufe S et al. (2014). On the interpretation of weight vectors of "
     "linear models in multivariate neuroimaging. NeuroImage 87:96–110.",
-    "Hesterberg, 2015": "Hesterberg TC (2015). What teachers should know about the bootstrap. "
-    "Am Stat 69:371–386.",
     "Kriegeskorte et al., 2006": "Kriegeskorte N, Goebel R, Bandettini P (2006). Information-based "
     "functional brain mapping. PNAS 103:3863–3868.",
     "Ledoit & Wolf, 2004": "Ledoit O, Wolf M (2004). A well-conditioned estimator for "

@@ -126,8 +126,23 @@ def test_chance_within_a_tolerance():
 
 def test_interval_covers_with_few_runs(rng):
     right = rng.binomial(100, rng.beta(12, 8, (2000, 8)))
-    _, low, high = pooled_accuracy(right, np.full(8, 100), n_bootstraps=2000, alpha=0.05, seed=0)
+    _, low, high = pooled_accuracy(
+        right, np.full(8, 100), n_bootstraps=2000, alpha=0.05, seed=0, independent=True
+    )
     assert_rejects_at_alpha(np.where((low <= 0.6) & (high >= 0.6), 1, 0))
+
+
+def test_interval_covers_though_folds_share_training_runs(rng):
+    labels, runs = np.tile(np.arange(40), 6), np.repeat(np.arange(6), 40)
+    response = 0.5 * rng.standard_normal((40, 30))[labels]
+    settings = {"classifier": "nmc", "n_permutations": 0, "n_bootstraps": 250}
+    results = [
+        decode(response + rng.normal(size=(240, 30)), labels, runs, **settings) for _ in range(300)
+    ]
+    truth = np.mean([result.accuracy for result in results])
+    assert_rejects_at_alpha(
+        [result.interval[0] <= truth <= result.interval[1] for result in results]
+    )
 
 
 @pytest.mark.slow
