@@ -50,7 +50,7 @@ def print_nodes(case: str, arguments: list[str]) -> None:
 
 
 def print_overhead(folder: Path) -> None:
-    """Time a workflow of three nodes, and within it the nodes' own reading, computing and writing."""
+    """Time a workflow of three nodes, and their own reading, computing and writing."""
     arguments = [*command_line("stability", folder, tiny=False), "--n-bootstraps", "200"]
     working, limit = multiprocessing.Value("d"), base.single_threaded_blas
 
