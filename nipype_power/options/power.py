@@ -86,4 +86,4 @@ class PowerOptions(RFTOptions):
         "how effects give power; closed-form, as published, is inaccurate",
     ] = "lattice"
     df_offset: Annotated[float, "added to the df in the closed form's densities", Range(0)] = 2.0
-    n_draws: Annotated[int, "simulated studies in the lattice table", Range(1000)] = 16_000
+    n_draws: Annotated[int, "simulated studies in the lattice table", Range(1000)] = 8000

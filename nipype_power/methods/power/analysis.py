@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
-from nipype_power.methods.power.ball import Ball
+from nipype_power.methods.power.ball import MAX_RADIUS, Ball
 from nipype_power.methods.power.design import StudyDesign
 from nipype_power.methods.power.effects import (
     RATIOS,
@@ -21,13 +21,12 @@ from nipype_power.methods.power.lattice import LatticeTable
 from nipype_power.methods.power.pilot import Pilot
 from nipype_power.methods.power.result import PowerResult
 from nipype_power.methods.random_fields import SearchVolume, Smoothness
-from nipype_power.methods.random_fields.lattice import as_mask, per_axis
+from nipype_power.methods.random_fields.lattice import per_axis
 from nipype_power.options import RunOptions
 from nipype_power.options.power import PowerOptions
 
 _EVERY_N_UP_TO = 150
 _LADDER_STEP = 1.02
-_MAX_RADIUS = 40  # voxels
 
 
 @single_threaded_blas()
@@ -74,7 +73,7 @@ def power_from_effect(
         )
     ratio, search = design.as_ratio(effect_size), np.asarray(mask, dtype=bool)
     ball = _ball(smoothness, options, voxel_mm)
-    sizes, kinds = np.unique(ball.rounded(ball.counts(as_mask(search))), return_inverse=True)
+    sizes, kinds = np.unique(ball.means(search)[0], return_inverse=True)
     ratios = np.array([-1, 0, 1]) * abs(ratio)
     beliefs = Beliefs(kinds, sizes, ratios, np.tile(ratios == ratio, (len(sizes), 1)) * 1.0)
     run = RunOptions(seed=seed, num_threads=num_threads)
@@ -133,7 +132,7 @@ def _ball(smoothness: Smoothness, options: PowerOptions, voxel_mm: ArrayLike | N
         if voxel_mm is None:
             raise InputError("radius_mm needs the size of a voxel. Give voxel_mm.")
         radius = np.maximum(options.radius_mm / per_axis(voxel_mm, "voxel_mm"), 1e-3)
-    if radius.max() > _MAX_RADIUS:
+    if radius.max() > MAX_RADIUS:
         raise InputError(
             f"The ball's radius, by default the FWHM, is {radius.max():.0f} voxels: more than most "
             "brains. Check the units, and that the images differ by more than a constant."
@@ -200,7 +199,7 @@ def _power(
     curves = np.empty((len(weights), len(n)))
     for index, size in enumerate(sizes):
         rows = beliefs.ball_sizes == size
-        curves[rows] = weights[rows] @ power(index, magnitudes).T
+        curves[rows] = weights[rows] @ power(index, magnitudes, beliefs.unevenness).T
 
     candidates = RATIOS[RATIOS >= 0]
     detectable = [

@@ -8,7 +8,9 @@ from scipy import fft
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.random_fields import Smoothness
+from nipype_power.methods.random_fields.lattice import as_mask
 
+MAX_RADIUS = 40  # voxels
 _MAX_POINTS = 1500
 _SIZE_STEP = 0.87  # balls cut by a mask are grouped into sizes that differ by this factor
 _ON_THE_SURFACE = np.array([0.80, 0.52, 0.30])
@@ -37,24 +39,32 @@ class Ball:
         """Size of the whole ball."""
         return int(self.footprint.sum())
 
-    def sums(self, values: Array, mask: Array) -> Array:
-        """Sum one value a voxel of the mask over the ball around each of them."""
+    def sums(self, mask: Array, *maps: Array | float) -> list[Array]:
+        """Sum each map, of one value a voxel of the mask, over the ball around each voxel."""
+        inside = as_mask(mask)
         reach = np.array(self.footprint.shape) // 2
-        shape = [fft.next_fast_len(int(length), real=True) for length in mask.shape + reach]
+        shape = [fft.next_fast_len(int(length), real=True) for length in inside.shape + reach]
         shape = np.maximum(shape, self.footprint.shape).tolist()
-        volume = np.zeros(mask.shape)
-        volume[mask] = values
-        spectrum = fft.rfftn(volume, shape) * fft.rfftn(self.footprint.astype(np.float64), shape)
-        return fft.irfftn(spectrum, shape)[tuple(map(slice, reach, reach + mask.shape))][mask]
+        kernel = fft.rfftn(self.footprint.astype(np.float32), shape)
+        box = tuple(map(slice, reach, reach + inside.shape))
+        volume, sums = np.zeros(inside.shape, dtype=np.float32), []
+        for values in maps:
+            volume[inside] = values
+            spectrum = fft.rfftn(volume, shape)
+            spectrum *= kernel
+            sums.append(fft.irfftn(spectrum, shape)[box][inside].astype(np.float64))
+        return sums
 
-    def counts(self, mask: Array) -> Array:
-        """Return how many voxels of the mask each voxel's ball holds."""
-        return self.sums(np.ones(1), mask).round()
-
-    def rounded(self, counts: Array) -> Array:
-        """Round the sizes of cut balls to a few, each of which gets its own table."""
-        steps = np.round(np.log(counts / self.n_voxels) / np.log(_SIZE_STEP))
-        return np.maximum(np.round(self.n_voxels * _SIZE_STEP**steps), 1).astype(int)
+    def means(self, mask: Array, *maps: Array) -> list[Array]:
+        """Return each voxel's ball size, rounded to a few kinds, and then each map's ball means."""
+        counts, *sums = self.sums(mask, 1, *maps)
+        counts = counts.round().astype(int)
+        # Each size of cut ball needs a table of its own.
+        steps = np.round(
+            np.log(np.arange(1, self.n_voxels + 1) / self.n_voxels) / np.log(_SIZE_STEP)
+        )
+        rounded = np.maximum(np.round(self.n_voxels * _SIZE_STEP**steps), 1).astype(int)
+        return [rounded[counts - 1], *(total / counts for total in sums)]
 
     @cached_property
     def correlation(self) -> Array:
@@ -83,3 +93,21 @@ class Ball:
         points = self.n_points(sizes)
         totals = np.cumsum(2 * np.tril(self.correlation**power).sum(axis=1) - 1)
         return totals[points - 1] / points**2
+
+    @cached_property
+    def whole_correlation(self) -> float:
+        """The mean correlation over all pairs in the whole ball: the variance of its mean."""
+        return float(self.correlation.mean())
+
+    @property
+    def reach(self) -> float:
+        """The radius in FWHMs, or 1 if it is less."""
+        return max(1.0, float((self.radius / self.smoothness.fwhm).prod() ** (1 / 3)))
+
+    @cached_property
+    def voxels_per_independent(self) -> float:
+        """How many voxels' ball means tell as much about their spread as one independent value."""
+        distance, step = np.linspace(0, 30, 1500, retstep=True)
+        shared = np.minimum(self.smoothness.correlation(distance) / self.whole_correlation, 1)
+        resels = 4 * np.pi * distance**2 @ shared**2 * step
+        return max(1.0, float(resels * self.smoothness.fwhm.prod()))

@@ -52,8 +52,8 @@ def _t_density(u: Array, df: Array, delta: Array) -> Array:
 class ClosedForm:
     """The closed form's power, with the methods of `LatticeTable`.
 
-    It takes every ball of more than one voxel as whole, and keeps the highest power reached so far
-    where the formula falls again with the effect or the sample size.
+    It takes every effect as even and every ball of more than one voxel as whole, and keeps the
+    highest power so far where the formula falls again with the effect or the sample size.
     """
 
     def __init__(
@@ -76,7 +76,7 @@ class ClosedForm:
         spread = design.regressor_spread(design.df(n), equal_shares(32))
         self._delta_per_ratio = np.sqrt(design.information(n))[:, None] * spread
 
-    def power(self, ball: int, ratios: Array) -> Array:
+    def power(self, ball: int, ratios: Array, unevenness: float = 0.0) -> Array:
         """Return one ball's power, of shape (sample sizes, ratios), for ratios of 0 and up."""
         table = self._single if self._ball_sizes[ball] == 1 else self._whole
         rows = [

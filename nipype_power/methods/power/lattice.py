@@ -18,6 +18,7 @@ from nipype_power.methods.resampling import DRAWS_PER_BLOCK, generator
 _KNOTS = np.array([3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 80, 160, 400, 1000])
 _PROBABILITIES = np.r_[0, 0.001, 0.003, np.arange(1, 100) / 100, 0.997, 0.999, 1]
 _FIELDS_PER_DRAW = 8
+_MAX_GAIN = 1.5  # where there is no effect, it cannot be uneven
 _UNEXPLAINED_VARIANCE = 1e-3
 
 
@@ -28,7 +29,7 @@ class LatticeTable:
     ----------
     ball : Ball
     ball_sizes : (balls,) array of int
-        Voxels in each cut ball.
+        Voxels in each cut ball, rising.
     design : StudyDesign
     n : (sample sizes,) array of int, rising
     threshold : callable
@@ -84,10 +85,22 @@ class LatticeTable:
         )
         margin = scaled @ weights * np.sqrt(1 + wanted**2 / df) + wanted
         self._ratios = (margin / np.sqrt(design.information(n))).transpose(1, 2, 0)[which]
+        self._noise_variance = (1 + wanted**2 / (2 * df)) / design.information(n)
 
-    def power(self, ball: int, ratios: Array) -> Array:
-        """Return one ball's power, of shape (sample sizes, ratios), for ratios of 0 and up."""
-        rows = [np.interp(ratios, needed, _PROBABILITIES) for needed in self._ratios[ball]]
+    def power(self, ball: int, ratios: Array, unevenness: float = 0.0) -> Array:
+        """Return one ball's power, of shape (sample sizes, ratios), for ratios of 0 and up.
+
+        A ball beats its first voxel because the noise peaks somewhere in it. An effect with some
+        ``unevenness`` (see `Beliefs`) peaks too, which widens that lead.
+        """
+        medians = self._ratios[..., len(_PROBABILITIES) // 2]
+        widening = np.sqrt(1 + unevenness**2 / self._noise_variance) - 1
+        rows = [
+            np.interp(np.minimum(ratios + gain, _MAX_GAIN * ratios), needed, _PROBABILITIES)
+            for needed, gain in zip(
+                self._ratios[ball], (medians[0] - medians[ball]) * widening, strict=True
+            )
+        ]
         return np.maximum.accumulate(rows, axis=0)
 
 

@@ -56,7 +56,7 @@ class Pilot:
 def typical_smoothness(fwhm: ArrayLike) -> Smoothness:
     """Return noise of this FWHM in voxels, with the long tail that real contrast images have."""
     return Smoothness(
-        per_axis(fwhm), tail_share=0.5, core_width=0.72, tail_width=4.5, global_share=0.25
+        per_axis(fwhm), tail_share=0.45, core_width=0.74, tail_width=4.0, global_share=0.2
     )
 
 
