@@ -30,19 +30,22 @@ from nipype_power.workflows.first_level import init_first_level_wf, init_parcels
 
 
 def execute_on_derivatives(analysis: Workflow, arguments: argparse.Namespace) -> None:
-    """Run an analysis of one map a participant, fitting or averaging the maps first if need be."""
+    """Run an analysis of participants' maps, fitting or averaging them first if need be."""
     if arguments.participant_ids or arguments.match_by_order:
         raise InputError("With --bids-derivatives, IDs come from the file names. Give no others.")
-    if len(arguments.contrast or ()) > 1:
-        raise InputError("Give one --contrast, in quotes if it has spaces: 'face - house'.")
+    contrasts = arguments.contrast or []
+    if {"-", "+"} & set(contrasts):
+        raise InputError("Put a --contrast that has spaces in quotes: 'face - house'.")
+    if len(contrasts) > 1 and not hasattr(analysis.inputs.inputnode, "condition"):
+        raise InputError("This analysis takes one map a participant. Give one --contrast.")
     dataset = open_dataset(arguments)
     selection = selection_from(arguments, all_sessions=arguments.average_sessions)
     if holds_maps(dataset):
         refuse_unused(arguments, FirstLevelOptions, "BOLD runs, and this folder holds maps")
-        if arguments.contrast:
-            selection = selection.with_entity("contrast", contrast_labels(arguments.contrast))
+        if contrasts:
+            selection = selection.with_entity("contrast", contrast_labels(contrasts))
         scans, inputs = match_scans(dataset, find_maps(dataset, selection), arguments)
-        several = len({scan.participant for scan in scans}) < len(scans)
+        several = len({(s.participant, s.entities.get("contrast")) for s in scans}) < len(scans)
         source, made = init_average_wf() if several else None, "mean_maps"
     else:
         scans, inputs = match_scans(dataset, find_bold(dataset, selection), arguments)

@@ -39,10 +39,12 @@ def settle_design(arguments: argparse.Namespace) -> bool:
     if arguments.bids_derivatives:
         if arguments.condition or arguments.conditions:
             raise InputError(
-                "--bids-derivatives gives one map a participant. To compare conditions, give "
-                "their maps with --images, and name the entity with --condition."
+                "With --bids-derivatives, each --contrast is a condition, as in "
+                "--contrast face house. Drop --condition and --conditions."
             )
-        if not (arguments.behavior or arguments.group or arguments.group_contrasts):
+        if len(arguments.contrast or ()) > 1:
+            arguments.condition = "contrast"
+        elif not (arguments.behavior or arguments.group or arguments.group_contrasts):
             arguments.group_contrasts = ["mean"]
     elif arguments.contrast or arguments.group_contrasts:
         arguments.group_contrasts = (arguments.contrast or []) + (arguments.group_contrasts or [])

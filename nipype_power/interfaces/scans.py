@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 from nipype.interfaces.base import File, InputMultiObject, TraitedSpec, traits
@@ -13,7 +14,7 @@ from nipype_power.io.bids.cohort import Cohort, read_cohort
 from nipype_power.io.design import ColumnNames
 from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.matching import identify
-from nipype_power.io.names import id_order, owner_label
+from nipype_power.io.names import entities, id_order, owner_label
 from nipype_power.io.outputs import OutputFolder, read_json, write_json
 from nipype_power.io.sizes import data_gb
 from nipype_power.methods.first_level import run_weights
@@ -96,7 +97,7 @@ class _AverageMapsInputSpec(NodeInputSpec):
 
 
 class _AverageMapsOutputSpec(TraitedSpec):
-    mean_maps = traits.List(File(), desc="one map a participant, where all their maps have data")
+    mean_maps = traits.List(File(), desc="a map for each participant and contrast- in the names")
     participant_ids = traits.List(traits.Str(), desc="ID of each of these")
     methods_text = traits.Str(desc="a sentence for the methods paragraph")
 
@@ -121,22 +122,23 @@ class AverageMaps(Step):
             )
         rows_of = defaultdict(list)
         for row, owner in enumerate(identify(refs, self.inputs.given("participant_ids"))):
-            rows_of[owner].append(row)
-        owners, means = sorted(rows_of, key=id_order), []
-        for number, owner in enumerate(owners, 1):
-            own = [refs[row] for row in rows_of[owner]]
+            contrast = entities(Path(refs[row].source.path).name).get("contrast", "")
+            rows_of[owner, contrast].append(row)
+        cells, means = sorted(rows_of, key=lambda cell: (id_order(cell[0]), cell[1])), []
+        for owner, contrast in cells:
+            rows = rows_of[owner, contrast]
             maps = read_maps(
-                own, keep_zeros=self.inputs.given("keep_zeros", False), keep_constant=True
+                [refs[row] for row in rows],
+                keep_zeros=self.inputs.given("keep_zeros", False),
+                keep_constant=True,
             )
-            shares = run_weights(np.ones((len(own), 1)), sessions[rows_of[owner]])[:, 0]
-            label = owner_label(owner)
-            means.append(
-                folder.write_map(maps.space, shares @ maps.values, "effect", fill=np.nan, sub=label)
-            )
-            self.show_progress(number / len(owners))
+            mean = run_weights(np.ones((len(rows), 1)), sessions[rows])[:, 0] @ maps.values
+            name = {"sub": owner_label(owner)} | ({"contrast": contrast} if contrast else {})
+            means.append(folder.write_map(maps.space, mean, "effect", fill=np.nan, **name))
+            self.show_progress(len(means) / len(cells))
         self._results.update(
             mean_maps=means,
-            participant_ids=owners,
+            participant_ids=[owner for owner, _ in cells],
             methods_text="Each participant's maps were averaged over runs, and then over sessions.",
         )
 

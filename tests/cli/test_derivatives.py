@@ -1,3 +1,4 @@
+import itertools
 import shutil
 
 import nibabel as nib
@@ -97,6 +98,24 @@ def test_ready_maps_are_averaged_over_runs_and_then_sessions(scans, command, tmp
     )
     means = np.array([scans.space.expand([0.25, 0.25, 0.5] @ own) for own in values])
     assert_t_map_follows(finished, means, table["=score"], scans.space.mask)
+
+
+@pytest.mark.slow
+def test_several_contrasts_are_conditions(scans, command, tmp_path):
+    data = ("--contrast", "face", "house", "--n-permutations", 20, "--average-sessions")
+    task = command("pls", "--bids-derivatives", scans.folder, *data, "--n-bootstraps", 20)
+    assert task.status == 0, task.stderr
+    face, house = effect_maps(task.folder).reshape(10, 2, -1).swapaxes(0, 1)
+
+    # Ready maps of two sessions, which are averaged within each condition.
+    for path, session in itertools.product(task.folder.glob("sub-*/*.nii.gz"), "ab"):
+        (folder := tmp_path / "maps" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder / path.name.replace("_contrast", f"_ses-{session}_contrast"))
+    paired = ("--bids-derivatives", tmp_path / "maps", "--group-contrast", "face - house")
+    (path,) = command("regress", *paired, *data, out="paired").folder.glob("contrast*stat-t_*.gz")
+    inside = scans.space.mask.ravel()
+    expected = stats.ttest_rel(face[:, inside], house[:, inside]).statistic
+    np.testing.assert_allclose(nib.load(path).get_fdata().ravel()[inside], expected, atol=1e-3)
 
 
 @pytest.mark.slow
