@@ -166,5 +166,5 @@ def _write_tables(
     (raw / "phenotype").mkdir(exist_ok=True)
     write_tsv(raw / "phenotype" / "cognition.tsv", keys | {"memory": memory.round(1)})
     for participant in ids if labels else ():
-        sleep = {"session_id": labels, "sleep": rng.normal(7, 1, repeats).round(1)}
+        sleep = {"session_id": np.array(labels), "sleep": rng.normal(7, 1, repeats).round(1)}
         write_tsv(raw / participant / f"{participant}_sessions.tsv", sleep)

@@ -40,6 +40,10 @@ class Examples:
         folder = self._new_folder("movie")
         return simulate.simulate_movie(folder, n_runs=6, n_volumes=12, voxel_mm=30)
 
+    @cached_property
+    def task(self):
+        return simulate.simulate_task(self._new_folder("task"), n_participants=12, voxel_mm=24)
+
     def _scored_maps(self):
         table = {"participants_file": self.study.participants_file, "behavior": "memory"}
         return {"in_files": self.study.images, **table}
@@ -49,6 +53,16 @@ class Examples:
 
     def BehaviorPLS(self):
         return self._scored_maps() | FEW | {"n_bootstraps": 20}
+
+    def GroupContrast(self):
+        conditions = {"condition": "contrast", "contrasts": "hard - easy"}
+        return {"in_files": self.task.images, **conditions, **FEW}
+
+    def TaskPLS(self):
+        return {"in_files": self.task.images, "n_bootstraps": 20, **FEW}
+
+    def MultiblockPLS(self):
+        return self.TaskPLS() | {"participants_file": self.task.design_file, "behavior": "accuracy"}
 
     def MapSimilarity(self):
         return {"in_files": self.study.images[:2], "extent": 0.1}
