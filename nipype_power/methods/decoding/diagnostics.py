@@ -31,7 +31,7 @@ class Components:
     variance : array
         Share of the total.
     f : array
-        Reproducibility of the time course. The PCA sees no labels, so noise gives about 1.
+        Reproducibility of the time course. The PCA sees no labels, so white noise gives about 1.
     low_frequency : array
         Share of the map's power at low spatial frequencies; NaN unless the features are voxels.
     """

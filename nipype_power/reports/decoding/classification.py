@@ -58,7 +58,7 @@ def classification_report(
     main = Part(
         "Accuracy",
         blocks,
-        _answer(layout, result, options),
+        _answer(layout, result, reading, options),
         _methods(samples, result, options),
         imbalance_caution(layout),
     )
@@ -74,7 +74,9 @@ def classification_report(
     return assemble(title, samples, reading, parts, key_numbers)
 
 
-def _answer(layout: Layout, result: DecodingResult, options: DecodingOptions) -> str:
+def _answer(
+    layout: Layout, result: DecodingResult, reading: SampleOptions, options: DecodingOptions
+) -> str:
     verdict = ""
     if options.n_permutations:
         p = p_value(result.p_value)
@@ -91,6 +93,9 @@ def _answer(layout: Layout, result: DecodingResult, options: DecodingOptions) ->
         f"{share(result.chance)}.",
         verdict,
         f"Cross-validation left out {describe_folds(layout)}.",
+        f"Events were shifted by {reading.hemodynamic_shift:g} s for the hemodynamic lag."
+        if layout.origin == "events" and reading.hemodynamic_shift
+        else "",
     )
 
 

@@ -42,7 +42,7 @@ def components_part(components: Components) -> Part:
         for axes, (title, (values, label)) in zip(page.axes[0], panels.items(), strict=True):
             scatter(axes, numbers, values, title=title, xlabel="component", ylabel=label)
             axes.set_ylim(bottom=0)
-        page.axes[0, 1].axhline(1, color=GRAY, linestyle="--", linewidth=1, label="noise")
+        page.axes[0, 1].axhline(1, color=GRAY, linestyle="--", linewidth=1, label="white noise")
         page.axes[0, 1].legend()
         caption = sentences(
             "The principal components of all the analyzed data.",
@@ -66,6 +66,11 @@ def runs_part(
             f"Gaze correlates between runs at a median r of {decimal(gaze['consistency'])}. In the "
             f"worst run, {share(gaze['discarded'].max())} of the samples were lost or extreme."
         )
+    if "motion" not in points:
+        blocks.append(
+            f"Accuracy was not compared with head motion. That takes five {unit}s, and confounds "
+            "files with named columns or a --motion-format."
+        )
     if pairs is None and not points:
         return Part(_TITLE, blocks)
     labels = {
@@ -79,6 +84,7 @@ def runs_part(
             picture = axes.imshow(100 * pairs, cmap="Blues", vmin=0, extent=(*edges, *edges[::-1]))
             page.figure.colorbar(picture, label="accuracy (%)", shrink=0.8)
             axes.set(title=f"Pairs of {unit}s", xlabel=f"test {unit}", ylabel=f"training {unit}")
+            axes.set_aspect("equal" if points else "auto")
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_locator(MaxNLocator(integer=True))
         for axes, (name, (x, accuracy)) in zip(panels, points.items(), strict=True):

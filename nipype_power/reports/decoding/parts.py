@@ -24,7 +24,7 @@ REFERENCES = {
     "Ledoit & Wolf, 2004": "Ledoit O, Wolf M (2004). A well-conditioned estimator for "
     "large-dimensional covariance matrices. J Multivar Anal 88:365–411.",
 }
-_MOST_NAMED_CLASSES = 8
+_MOST_NAMED_CLASSES = 4
 _UNBALANCED = 1.2
 
 

@@ -24,7 +24,7 @@ def reproducibility_part(
     caption = (
         f"How much more each {unit} differs between classes than between repeats. Those with a "
         f"nominal p < {NOMINAL_ALPHA:g} are marked; it is not corrected for the number of {unit}s "
-        "or for autocorrelation. Noise gives an F of about 1."
+        "or for autocorrelation. White noise gives an F of about 1."
     )
     figures = [
         map_figure(
