@@ -24,8 +24,11 @@ def lead_of_columns(tables: Sequence[Array]) -> float:
 
 
 def _shared_pattern(tables: Sequence[Array]) -> float:
-    size = min(_MOST_ENTRIES, *(table.shape[1] for table in tables))
-    edges = np.nan_to_num([connectivity(table[:, :size]) for table in tables]).T
+    width = min(table.shape[1] for table in tables)
+    # Spread over the table, since neighboring parcels may all be of one network.
+    columns = np.arange(0, width, -(-width // _MOST_ENTRIES))
+    size = len(columns)
+    edges = np.nan_to_num([connectivity(table[:, columns]) for table in tables]).T
     distances = np.diff(node_pairs(size), axis=0)[0]
     for distance in range(1, size):
         edges[distances == distance] -= edges[distances == distance].mean(axis=0)

@@ -89,8 +89,8 @@ def test_transposed_time_series(tmp_path, save):
 
 
 def test_more_parcels_than_frames_are_told_from_transposed(tmp_path, rng):
-    wide = list(draw_scans(np.zeros(5), np.zeros(5), 50, 40, rng))
-    assert read(write(tmp_path, np.savetxt, arrays=wide), tmp_path).edges.shape == (1, 5, 1225)
+    wide = list(draw_scans(np.zeros(5), np.zeros(5), 300, 80, rng))
+    assert read(write(tmp_path, np.savetxt, arrays=wide), tmp_path).edges.shape == (1, 5, 44850)
     with pytest.raises(InputError, match="transposed"):
         read(write(tmp_path, np.savetxt, arrays=[scan.T for scan in wide]), tmp_path)
 
