@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 _MOST_CLASS_MAPS = 20
 _MOST_RUNS_IN_PAIRS = 24
 _FEWEST_RUNS_TO_CORRELATE = 5
-_MATRICES = 6  # volumes × volumes, held at once by a thread
+_MATRICES = 10  # volumes × volumes, held at once by a thread
 
 
 @with_options(DecodingOptions)

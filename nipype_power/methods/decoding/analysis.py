@@ -1,6 +1,6 @@
 """Cross-validated classification of whole volumes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from nipype_power.methods.decoding.accuracy import hits, pooled_accuracy
 from nipype_power.methods.decoding.classifiers import AFTER_PCA, BY_CORRELATION, count_components
 from nipype_power.methods.decoding.held_out import HeldOut
 from nipype_power.methods.decoding.scheme import Scheme
-from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.methods.parallel import Progress, map_blocks, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import permutation_p
 from nipype_power.options import RunOptions
 from nipype_power.options.decoding import Classifier, ClassifierOptions, DecodingOptions
@@ -155,11 +155,16 @@ def decode(
 
     (chosen,) = held_out.choose(scheme.labels, [n_voxels])
     predicted = held_out.predict(scheme.labels, chosen, [options])[0].max(axis=0)
-    null = np.empty(n_permutations)
-    for number, shuffled in enumerate(scheme.relabelings(n_permutations, seed=seed)):
-        progress((number + 1) / (n_permutations + 1))
-        guessed = held_out.cross_validate(shuffled, n_voxels, options).max(axis=0)
-        null[number] = hits(guessed, shuffled, tolerance).mean()
+    on_one_thread = replace(held_out, num_threads=1)
+
+    def null_accuracy(shuffled: Array) -> float:
+        guessed = on_one_thread.cross_validate(shuffled, n_voxels, options).max(axis=0)
+        return hits(guessed, shuffled, tolerance).mean()
+
+    null, relabelings = np.empty(n_permutations), scheme.relabelings(n_permutations, seed=seed)
+    for number, value in enumerate(map_blocks(null_accuracy, relabelings, num_threads=num_threads)):
+        null[number] = value
+        progress((number + 1) / n_permutations)
     progress(1)
 
     right = np.bincount(scheme.runs, hits(predicted, scheme.labels, tolerance))

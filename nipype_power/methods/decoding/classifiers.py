@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.decoding.eigenpairs import largest_eigenpairs
 from nipype_power.options.decoding import ClassifierOptions
 
 AFTER_PCA = ("pca-lda", "pca-gnb")
@@ -145,13 +146,9 @@ def principal_axes(centered: Array, count: int) -> Array:
 
 def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """Return the largest eigenvalues, less those that are rounding, and their eigenvectors."""
-    size = len(matrix)
     # LAPACK's solver for a subset only pays off for a small share of the spectrum.
-    if 8 * count < size:
-        subset = (size - count, size - 1)
-        values, vectors = linalg.eigh(matrix, subset_by_index=subset, check_finite=False)
-    else:
-        values, vectors = np.linalg.eigh(matrix)
+    few = 8 * count < len(matrix)
+    values, vectors = largest_eigenpairs(matrix, count) if few else np.linalg.eigh(matrix)
     kept = max(1, min(count, np.sum(values > NEGLIGIBLE * values[-1])))
     return np.maximum(values[::-1][:kept], 0), np.ascontiguousarray(vectors[:, ::-1][:, :kept])
 

@@ -1,6 +1,6 @@
 """Fitting on many training sets at once, and predicting the volumes that each leaves out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,9 +15,11 @@ from nipype_power.methods.decoding.classifiers import (
 )
 from nipype_power.methods.decoding.reproducibility import rank_features, varying_features
 from nipype_power.methods.parallel import map_blocks, slices
+from nipype_power.methods.resampling import group_rows
 from nipype_power.options.decoding import ClassifierOptions
 
 _FEATURES_PER_PRODUCT = 2048
+_SETS_AT_A_TIME = 4
 _MAX_SHARED_VALUES = 2**24
 
 
@@ -71,35 +73,36 @@ class HeldOut:
         shared = not self.selects(len(chosen[0]))
         shared &= sum(counts) * len(labels) <= _MAX_SHARED_VALUES
         known = self._components if shared else {}
-        gram = None
+        grams: Iterable[Array | None] = [None] * len(chosen)
         if with_pca and len(chosen[0]) > len(labels) and not known.keys() >= {*enumerate(counts)}:
-            gram = _Gram(self.data, chosen, self.num_threads)
+            grams = _grams(self.data, chosen, self.num_threads)
 
         def gather(index: int) -> Array:
             return self.data.take(chosen[index], axis=1).astype(np.float64, copy=False)
 
-        def components(index: int) -> Array:
+        def components(index: int, gram: Array | None) -> Array:
             rows, key = self.training[index], (index, counts[index])
             if key in known:
                 return known[key]
             if gram is None:
                 scores = _project(gather(index), rows, counts[index])
             else:
-                scores = _project_gram(gram.of(chosen[index]), rows, counts[index])
+                scores = _project_gram(gram, rows, counts[index])
             return known.setdefault(key, scores) if shared else scores
 
-        def predict_set(index: int) -> Array:
+        def predict_set(numbered: tuple[int, Array | None]) -> Array:
+            index, gram = numbered
             rows, inputs = self.training[index], {}
             predictions = np.full((len(classifiers), len(labels)), -1, dtype=np.int32)
             for predicted, options in zip(predictions, classifiers, strict=True):
-                prepare = components if options.classifier in AFTER_PCA else gather
-                if prepare not in inputs:
-                    inputs[prepare] = prepare(index)
-                model = fit_without_pca(inputs[prepare][rows], labels[rows], options)
-                predicted[~rows] = model.predict(inputs[prepare][~rows])
+                reduced = options.classifier in AFTER_PCA
+                if reduced not in inputs:
+                    inputs[reduced] = components(index, gram) if reduced else gather(index)
+                model = fit_without_pca(inputs[reduced][rows], labels[rows], options)
+                predicted[~rows] = model.predict(inputs[reduced][~rows])
             return predictions
 
-        sets = map_blocks(predict_set, range(len(chosen)), num_threads=self.num_threads)
+        sets = map_blocks(predict_set, enumerate(grams), num_threads=self.num_threads)
         return np.stack(list(sets), axis=1)
 
     def cross_validate(self, labels: Array, n_voxels: int, options: ClassifierOptions) -> Array:
@@ -107,32 +110,38 @@ class HeldOut:
         return self.predict(labels, self.choose(labels, [n_voxels])[0], [options])[0]
 
 
-class _Gram:
-    """Products of all volumes over a set's features: those that most sets choose, corrected."""
+def _grams(data: Array, chosen: Sequence[Array], num_threads: int) -> Iterator[Array]:
+    """Yield the (volumes, volumes) products over each set's features.
 
-    def __init__(self, data: Array, chosen: Sequence[Array], num_threads: int) -> None:
-        self._data = data
-        votes = np.bincount(np.concatenate(chosen))
-        self._common = np.flatnonzero(2 * votes > len(chosen))
-        self._products = sum(self._parts(self._common, num_threads), np.zeros((len(data),) * 2))
+    Sets choose much the same features. So those that all choose are multiplied once, and the others
+    once for a few sets at a time, in groups of the features that the same sets choose.
+    """
 
-    def _parts(self, features: Array, num_threads: int = 1) -> Iterator[Array]:
-        def multiply(part: slice) -> Array:
-            block = self._data.take(features[part], axis=1).astype(np.float64, copy=False)
-            # Any shift cancels when the products are centered; this one keeps them small.
-            block -= block[0].copy()
-            return block @ block.T
+    def add_products(totals: Array, owners: Array) -> None:
+        """Add each feature's products to the totals whose bits are set in its ``owners``."""
+        groups = [rows for rows in group_rows(owners) if owners[rows[0]]]
+        parts = [rows[part] for rows in groups for part in slices(len(rows), _FEATURES_PER_PRODUCT)]
+        products = map_blocks(multiply, parts, num_threads=num_threads)
+        for features, product in zip(parts, products, strict=True):
+            for bit, total in enumerate(totals):
+                if owners[features[0]] >> bit & 1:
+                    total += product
 
-        parts = slices(len(features), _FEATURES_PER_PRODUCT)
-        return map_blocks(multiply, parts, num_threads=num_threads)
+    def multiply(features: Array) -> Array:
+        # Any shift cancels when the products are centered; this one keeps them small.
+        block = np.subtract(data.take(features, axis=1), data[0, features], dtype=np.float64)
+        return block @ block.T
 
-    def of(self, features: Array) -> Array:
-        products = self._products.copy()
-        for part in self._parts(np.setdiff1d(features, self._common, assume_unique=True)):
-            products += part
-        for part in self._parts(np.setdiff1d(self._common, features, assume_unique=True)):
-            products -= part
-        return products
+    everyone = np.bincount(np.concatenate(chosen), minlength=data.shape[1]) == len(chosen)
+    common = np.zeros((1, len(data), len(data)))
+    add_products(common, everyone.astype(np.int8))
+    for sets in slices(len(chosen), _SETS_AT_A_TIME):
+        owners = np.zeros(data.shape[1], dtype=np.int8)
+        for bit, features in enumerate(chosen[sets]):
+            owners[features] |= 1 << bit
+        totals = np.repeat(common, len(chosen[sets]), axis=0)
+        add_products(totals, owners * ~everyone)
+        yield from totals
 
 
 def component_scores(data: Array, count: int, *, num_threads: int = 1) -> Array:
@@ -140,7 +149,7 @@ def component_scores(data: Array, count: int, *, num_threads: int = 1) -> Array:
     everything, features = np.ones(len(data), dtype=bool), np.arange(data.shape[1])
     if len(features) <= len(data):
         return _project(data.astype(np.float64), everything, count)
-    return _project_gram(_Gram(data, [features], num_threads).of(features), everything, count)
+    return _project_gram(next(_grams(data, [features], num_threads)), everything, count)
 
 
 def _project(values: Array, training: Array, count: int) -> Array:

@@ -97,7 +97,7 @@ def test_order_scale_threads_and_constants_change_nothing(seed, n_voxels, scale)
 @pytest.mark.parametrize("n_voxels", [0, 30, 100])
 def test_a_permutation_is_a_whole_analysis(n_voxels, rng):
     data, labels, runs = conditions(rng)
-    result = decode(data, labels, runs, n_voxels=n_voxels, n_permutations=3)
+    result = decode(data, labels, runs, n_voxels=n_voxels, n_permutations=3, num_threads=2)
     expected = [
         decode(data, shuffled, runs, n_voxels=n_voxels, n_permutations=0).accuracy
         for shuffled in result.scheme.relabelings(3, seed=0)
