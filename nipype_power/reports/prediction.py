@@ -80,7 +80,7 @@ def first_enough(rows: Rows, full_r: float) -> dict | None:
 
 
 def _with_sd(row: dict, key: str, form: str) -> str:
-    spread = f" ± {row[f'{key}_sd']:.2g}" if math.isfinite(row[f"{key}_sd"]) else ""
+    spread = f" ± {row[f'{key}_sd']:{form}}" if math.isfinite(row[f"{key}_sd"]) else ""
     return f"{row[key]:{form}}{spread}".replace("-", "−")
 
 
@@ -197,6 +197,8 @@ class _Story:
                 "A held-out site's mean cannot be estimated, so r includes differences between "
                 "sites. The permutations keep those, and p refers to differences within sites."
             )
+        if "participants" in options.analyses and "learning_curve" not in self.tables:
+            yield "There is no learning curve: half a training set is too small for this design."
         if self.on_frames():
             yield "The best state was picked after the fact, so its r is somewhat optimistic."
 
@@ -261,7 +263,8 @@ class _Story:
     def _networks(self) -> Section:
         selection, lesions = self.tables["selection"], self.tables.get("lesion", [])
         caption = (
-            f"A star marks p ≤ {self.options.alpha:g}, corrected over the models of its panel."
+            f"A star marks p ≤ {self.options.alpha:g}, corrected over the models of its panel. A "
+            "negative r means no prediction, not a reversed one."
         )
         return Section(
             "Which networks?",
@@ -297,7 +300,7 @@ class _Story:
                 row["model"],
                 f"{row['n']:,}",
                 _with_sd(row, "r", ".2f"),
-                _with_sd(row, "mae", ".4g"),
+                _with_sd(row, "mae", ".3g"),
             ]
             for row in rows
         ]

@@ -105,6 +105,7 @@ def test_an_empty_mask_is_reported(command, rest):
     assert "no edge passed" in (done.folder / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_several_scans(rest, tmp_path):
     files = []
     for path in rest.timeseries:

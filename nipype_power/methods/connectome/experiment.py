@@ -110,7 +110,9 @@ class Experiment:
 
     @property
     def _fewest_rows(self) -> int:
-        return self.plan.removed.rank + MIN_TRAINING_ROWS
+        """The smallest cut training set that can fit the confounds, and hold two families."""
+        largest_family = int(np.bincount(self.plan.families).max())
+        return max(self.plan.removed.rank + MIN_TRAINING_ROWS, 3 * largest_family)
 
     def _trial(self, analysis: str, condition: dict[str, Any], plan: Plan, **more: Any) -> Trial:
         return Trial(analysis, condition, plan, lambda: self.edges, **more)

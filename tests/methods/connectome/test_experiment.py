@@ -90,6 +90,12 @@ def test_learning_curve_trains_on_as_many_as_it_says(sample):
     assert (small["n"], full["n"]) == (12, 35)
 
 
+def test_learning_curve_leaves_out_sizes_that_one_family_would_fill(sample):
+    options = PredictionOptions(analyses=("participants",), n_permutations=0)
+    plan = Plan.of(sample.score, options, seed=0, families=np.maximum(np.arange(53), 24))
+    assert tables_of(Experiment(plan, sample.edges[None], options)) == {}
+
+
 def test_networks_that_carry_the_effect_are_found(sample):
     networks = np.array(NETWORKS)[network_of(12)]
     tables = tables_of(experiment(sample, data={"networks": networks}, n_permutations=199))
