@@ -81,8 +81,9 @@ def test_published_cmep_on_networks(name, analysis, condition, key):
     )
 
 
-def test_nested_cmep_equals_a_plain_implementation():
-    case = load("cmep_loo")
+@pytest.mark.parametrize("name", ["cmep_loo", "cmep_stratified", "cmep_family"])
+def test_nested_cmep_equals_a_plain_implementation(name):
+    case = load(name)
     edges, y = case["edges"], case["y"]
     matrices, z = np.array([to_matrix(row) for row in edges]), (y - y.mean()) / y.std()
 
