@@ -20,8 +20,10 @@ RATIOS = np.r_[-_MAGNITUDES[::-1], 0, _MAGNITUDES]
 """The signal-to-noise ratios over which beliefs are spread, 2% apart."""
 
 _N_BINS, _N_FITTED_BINS = 400, 30
-_LEARNING_RATE = 0.7  # the candidate priors and the normal model are only approximate
-_MAX_UNEVENNESS = 0.25  # a pilot that shows more than strong real contrasts do is partly lucky
+_LEARNING_RATE = 0.3  # the candidate priors and the normal model are only approximate
+_TYPICAL_UNEVENNESS = 0.21
+_MAX_LUCK = 1.4
+_LUCKY_N = 5  # a pilot this small owes all its excess unevenness to luck, a larger one less
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ def calibrated_beliefs(pilot: Pilot, ball: Ball, search: Array) -> Beliefs:
     shifts, joint = learn_prior(model, likelihood, worth, means.mean(), pilot.df)
     prior = joint.sum(axis=1)
     within = np.mean(mean_squares - means**2)
-    unevenness = min(model.unevenness(within, prior, sizes), _MAX_UNEVENNESS)
+    unevenness = model.unevenness(within, prior, sizes)
+    luck = np.clip(unevenness / _TYPICAL_UNEVENNESS, 1, _MAX_LUCK) ** (_LUCKY_N / pilot.n)
 
     searched = search[pilot.mask]
     if not searched.all():
@@ -85,14 +88,25 @@ def calibrated_beliefs(pilot: Pilot, ball: Ball, search: Array) -> Beliefs:
     kinds, sizes, means = _group((means - wide_noise[searched]).clip(*limits), sizes, _N_BINS)
     posterior = model.likelihood(sizes, means) * prior
     posterior /= posterior.sum(axis=1, keepdims=True)
+    to_truth = _undo_common_errors(model, shifts, joint, pilot, luck)
+    return Beliefs(kinds, sizes, RATIOS, posterior @ to_truth, min(unevenness, _TYPICAL_UNEVENNESS))
 
-    # Two errors are common to all voxels: the shift of the pilot's whole map, and the chance range
-    # of its scores.
-    spread = pilot.design.regressor_spread(pilot.df, equal_shares(9))
-    ratios = model.ratio(model.levels[:, None] - shifts)[..., None] / spread
-    weights = np.repeat(joint, len(spread), axis=1)
-    to_truth = _spread(ratios.reshape(weights.shape), weights)
-    return Beliefs(kinds, sizes, RATIOS, posterior @ to_truth, unevenness)
+
+def _undo_common_errors(
+    model: BallMeanModel, shifts: Array, joint: Array, pilot: Pilot, luck: float
+) -> Array:
+    """Return each level's distribution over `RATIOS`, given the errors that all voxels share.
+
+    They are the shift of the pilot's whole map, the ``luck`` of having drawn strong responders, and
+    the chance range of its scores.
+    """
+    # Like the surround, the expected shift may only weaken an effect.
+    expected = joint @ shifts / joint.sum(axis=1)
+    centers = model.levels + np.where(expected * (model.levels - model.null) < 0, expected, 0)
+    gains = luck * pilot.design.regressor_spread(pilot.df, equal_shares(9))
+    ratios = model.ratio(centers[:, None] - shifts)[..., None] / gains
+    weights = np.repeat(joint, len(gains), axis=1)
+    return _spread(ratios.reshape(weights.shape), weights)
 
 
 def _group(means: Array, sizes: Array, n_bins: int) -> tuple[Array, Array, Array]:
