@@ -20,21 +20,24 @@ _TABLE = "--participants participants.tsv --behavior memory"
 _STUDY = f"--images sub-*.nii.gz {_TABLE} --confounds age --site site"
 _SCANS = f"--timeseries sub-*/func/*timeseries.tsv {_TABLE}"
 _RUNS = "--bold sub-*_bold.nii.gz --mask mask.nii.gz --time-points"
+_CONDITIONS = "--participants design.tsv --image-column file --group group"
 _FEW = "--n-permutations 50 --n-bootstraps 50"
 
 CASES = {
     "regress": Case("study", f"regress {_STUDY}", "--n-permutations 50"),
     "pls": Case("study", f"pls {_STUDY}", _FEW),
-    "stability": Case("study", f"stability {_STUDY} --n-partitions 2", f"{_FEW} --sizes 12"),
+    "stability": Case("study", f"stability {_STUDY} --n-partitions 2 {_FEW}", "--sizes 12"),
+    "contrast": Case("task", f"regress {_CONDITIONS} --contrast hard-easy", "--n-permutations 50"),
+    "task-pls": Case("task", f"pls {_CONDITIONS} {_FEW}"),
     "similarity": Case("study", "similarity sub-*1_*.nii.gz --threshold 1"),
     "power": Case("pilot", "power --images sub-*.nii.gz"),
     "predict": Case(
         "timeseries",
-        f"predict {_SCANS} --n-permutations 20",
-        "--n-folds 3 --analyses models",
+        f"predict {_SCANS} --n-permutations 20 --analyses models",
+        "--n-folds 3",
     ),
     "apply": Case("timeseries", f"apply trained/model.json {_SCANS}"),
-    "decode": Case("movie", f"decode {_RUNS}", "--n-permutations 10 --n-components 8"),
+    "decode": Case("movie", f"decode {_RUNS} --n-permutations 10", "--n-components 8"),
     "searchlight": Case("movie", f"searchlight {_RUNS} --classifier gnb"),
     "first-level": Case(
         "fmriprep",
@@ -45,14 +48,15 @@ CASES = {
 # The simulators' arguments for a tiny study and for a realistic one.
 _SIZES = {
     "study": ({"n_participants": 24, "voxel_mm": 14}, {"n_participants": 800, "voxel_mm": 3}),
+    "task": ({"n_participants": 12, "voxel_mm": 14}, {"n_participants": 200, "voxel_mm": 3}),
     "pilot": ({"n_participants": 10, "voxel_mm": 8}, {"n_participants": 60, "voxel_mm": 2}),
     "timeseries": (
         {"n_participants": 24, "n_parcels": 8, "n_frames": 100},
-        {"n_participants": 200, "n_parcels": 200, "n_frames": 400},
+        {"n_participants": 150, "n_parcels": 150, "n_frames": 200},
     ),
     "movie": (
         {"n_runs": 4, "n_volumes": 20, "voxel_mm": 20},
-        {"n_runs": 6, "n_volumes": 100, "voxel_mm": 4},
+        {"n_runs": 4, "n_volumes": 100, "voxel_mm": 4},
     ),
     "fmriprep": (
         {"n_participants": 4, "n_volumes": 50, "voxel_mm": 24},

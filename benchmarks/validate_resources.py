@@ -46,12 +46,15 @@ def print_nodes(case: str, arguments: list[str]) -> None:
     for node, runs in rows.items():
         peak, estimate, seconds = max(runs, key=lambda row: row[0] / row[1])
         verdict = "" if peak <= estimate else " TOO LOW"
-        print(f"| {case} | `{node}` | {peak:.2f} | {estimate:.2f}{verdict} | {seconds:.1f} |")
+        print(
+            f"| {case} | `{node}` | {peak:.2f} | {estimate:.2f}{verdict} | {seconds:.1f} |",
+            flush=True,
+        )
 
 
 def print_overhead(folder: Path) -> None:
     """Time a workflow of three nodes, and their own reading, computing and writing."""
-    arguments = [*command_line("stability", folder, tiny=False), "--n-bootstraps", "200"]
+    arguments = command_line("stability", folder, tiny=False)
     working, limit = multiprocessing.Value("d"), base.single_threaded_blas
 
     @contextlib.contextmanager
@@ -75,11 +78,13 @@ if __name__ == "__main__":
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             if case == "overhead":
+                simulate_study(folder / "study")
                 print_overhead(folder)
                 continue
             if case == "cohort":
-                simulate_study(folder / "study", n_participants=10_000, voxel_mm=4)
+                simulate_study(folder / "study", n_participants=10_000, voxel_mm=6)
                 flags = [*command_line("stability", folder, tiny=False), "--n-partitions", "1"]
+                flags += ["--n-permutations", "1000", "--n-bootstraps", "1000"]
             else:
                 flags = command_line(case, folder, tiny=False)
             flags += ["--omp-nthreads", "2", "-o", str(folder / "out")]

@@ -122,7 +122,7 @@ def claim(folder: Path) -> Iterator[Destination]:
     destination = Destination(folder, _scratch_for(folder))
     try:
         destination.scratch.mkdir(parents=True, exist_ok=True)
-    except (PermissionError, NotADirectoryError, FileExistsError) as error:
+    except OSError as error:
         raise InputError(
             f"Cannot write to {folder} ({error.strerror}). Choose another output folder."
         ) from None
