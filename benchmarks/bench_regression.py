@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from nilearn.maskers import NiftiMasker
 from nilearn.mass_univariate import permuted_ols
 
 from benchmarks.timing import Row, cpu_seconds
+from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.regression import regress
+from nipype_power.simulate.fields import brain_space, smooth_fields
 
 
 def compare() -> Iterator[Row]:
@@ -22,7 +25,27 @@ def compare() -> Iterator[Row]:
             "nilearn `permuted_ols`",
             cpu_seconds(partial(permuted_ols, score, brain, confounds, n_perm=1000), repeats=1),
         )
+    yield from _cluster_rows(rng)
 
 
 def _fwe_map(brain: np.ndarray, score: np.ndarray, confounds: np.ndarray | None) -> np.ndarray:
     return regress(brain, score, confounds=confounds).p_fwe
+
+
+def _cluster_rows(rng: np.random.Generator) -> Iterator[Row]:
+    space = brain_space(3)
+    brain, score = smooth_fields(space, 80, 8, rng), rng.standard_normal((80, 1), dtype=np.float32)
+    masker = NiftiMasker(space.grid.image(space.mask.astype(np.float32))).fit()
+    tests = {
+        "regression": (partial(regress, brain, score), score),
+        "one-sample": (partial(group_contrast, brain), np.ones_like(score)),
+    }
+    for name, (ours, tested) in tests.items():
+        theirs = partial(permuted_ols, tested, brain, masker=masker, threshold=0.001)
+        few, more = (cpu_seconds(partial(theirs, n_perm=n), repeats=1) for n in (10, 110))
+        yield Row(
+            f"Cluster mass, {name}, 80 × {space.n_features:,}, 1000 permutations",
+            cpu_seconds(lambda ours=ours: ours(mask=space.mask).clusters.p_mass),
+            "nilearn `permuted_ols`, scaled from 110",
+            few + (more - few) * 9.9,
+        )

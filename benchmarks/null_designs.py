@@ -9,14 +9,24 @@ from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.pls import behavior_pls, multiblock_pls, task_pls
 
 MASK = np.ones((5, 4, 4), dtype=bool)
+N_WIDE = 1000
 
 
 class Sample:
     """Three conditions with half the variance between people, on correlated features."""
 
-    def __init__(self, rng: np.random.Generator, sizes: tuple[int, ...] = (12, 18), k: int = 3):
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        sizes: tuple[int, ...] = (12, 18),
+        k: int = 3,
+        *,
+        wide: bool = False,
+    ) -> None:
         self.rng, n = rng, sum(sizes)
         self.loadings = rng.standard_normal((10, MASK.size)) / np.sqrt(10)
+        if wide:  # many independent features make the null narrow, so that any bias shows
+            self.loadings = np.zeros((10, N_WIDE))
         self.person, self.condition = np.tile(np.arange(n), k), np.repeat(np.arange(k), n)
         self.group = np.repeat(np.arange(len(sizes)), sizes)[self.person]
         self.brain = self.noise(n * k) + self.noise(n)[self.person]
@@ -30,7 +40,7 @@ class Sample:
     def noise(self, n_rows: int) -> np.ndarray:
         """Return rows whose features take half their variance from ten factors."""
         shared = self.rng.standard_normal((n_rows, 10)) @ self.loadings
-        return self.rng.standard_normal((n_rows, MASK.size)) + shared
+        return self.rng.standard_normal(shared.shape) + shared
 
     def add(self, regressor: np.ndarray, size: float = 2.0) -> None:
         """Give a regressor a real effect."""
@@ -127,12 +137,14 @@ DESIGNS: dict[str, tuple[Callable[..., dict[str, float]], list[str], dict]] = {
 }
 
 
-def null_p_values(name: str, n_studies: int, **options: object) -> dict[str, np.ndarray]:
+def null_p_values(
+    name: str, n_studies: int, *, wide: bool = False, **options: object
+) -> dict[str, np.ndarray]:
     """Return each test's p value in many studies of one design."""
     analysis, present, shape = DESIGNS[name]
     rng, found = np.random.default_rng(list(name.encode())), []
     for seed in range(n_studies):
-        sample = Sample(rng, **shape)
+        sample = Sample(rng, **shape, wide=wide)
         for what in present:
             sample.disturb(what)
         found.append(analysis(sample, n_permutations=39, seed=seed, **options))

@@ -8,7 +8,8 @@ import numpy as np
 
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
-from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
+from nipype_power.methods.cell_model import cell_regressors
+from nipype_power.methods.confounds import Confounds, orthonormal, unit_residuals
 from nipype_power.methods.parallel import slices
 from nipype_power.methods.pls.model import Block, Term, block_diagonal, shift
 from nipype_power.methods.resampling import Draws, permutations
@@ -96,15 +97,7 @@ class BehaviorBlock(Block):
 
     def relabelings(self, count: int, seed: int) -> Draws:
         """Move all of a person's scores together, within their group and site."""
-        layout, residuals = self.layout, []
-        for cell, weights in zip(self.cells, self.measures, strict=True):
-            # With only its own confounds removed, one score would differ between the conditions
-            # by more than it does in the data, and the null would be too small.
-            shared = Confounds(
-                np.hstack([*layout.covariates[:, cell.people]]), cell.confounds.sites
-            )
-            has_room = len(weights) - shared.rank > MIN_RESIDUAL_DF
-            residuals.append(shared.remove(weights) if has_room else weights)
+        layout, residuals = self.layout, self._exchangeable()
 
         def designs(orders: Array) -> Array:
             moved = (
@@ -116,6 +109,25 @@ class BehaviorBlock(Block):
         return permutations(
             layout.n_people, count, seed=seed, sites=layout.strata, families=layout.families
         ).then(designs)
+
+    def _exchangeable(self) -> list[Array]:
+        """Return each cell's weights, with the confounds removed by one model of all conditions.
+
+        Confounds that differ between conditions would otherwise make one score differ too, twice
+        as much in a permutation as in the data, and the null would be too small.
+        """
+        if not np.ptp(self.layout.covariates, axis=0).any():
+            return self.measures
+        cells = []
+        for people in self.layout.group_slices:
+            group = self.layout[np.arange(self.layout.n_people)[people]]
+            basis = orthonormal(cell_regressors(group).reshape(group.rows.size, -1))
+            residuals, _ = unit_residuals(self.behavior[group.rows.ravel()], basis)
+            cells += np.split(residuals, len(group.rows))
+        return [
+            own * divide(np.linalg.norm(weights, axis=0), np.linalg.norm(own, axis=0))
+            for own, weights in zip(cells, self.measures, strict=True)
+        ]
 
     def toolbox_orders(self, count: int, seed: int) -> Draws:
         """Shuffle all rows freely."""
