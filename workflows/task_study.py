@@ -10,7 +10,7 @@ from nipype_power.workflows import init_pls_wf, init_regression_wf, init_stabili
 
 
 def main() -> None:
-    study = simulate_task("study", n_participants=32, voxel_mm=8)
+    study = simulate_task("study", n_participants=32)
     data = {
         "in_files": study.images,
         "condition": "contrast",  # the entity in sub-001_contrast-easy_statmap.nii.gz

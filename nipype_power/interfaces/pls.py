@@ -15,7 +15,7 @@ from nipype_power.io.conditions import design_arguments, layout_of, row_particip
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.study import Study
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.contrasts import split_title
+from nipype_power.methods.contrasts import contrast_titles
 from nipype_power.methods.pls import (
     BehaviorPLSResult,
     PLSResult,
@@ -77,8 +77,9 @@ class _PLS(Analysis):
             n_bootstraps=options.n_bootstraps if draws is None else len(draws),
         )
         contrasts = self.inputs.given("contrasts") or None
+        titles = contrast_titles(contrasts or ())
         planned = self.inputs.plan(find_condition=isinstance(options, TaskPLSOptions))
-        layout_of(planned)
+        layout_of(planned)  # a mistake in the design shows before the images are read
         arguments = design_arguments(planned) | options.as_dict() | {"contrasts": contrasts}
         if names := planned.design.names("behavior"):
             arguments |= {"behavior": planned.design.matrix("behavior"), "measure_names": names}
@@ -99,7 +100,6 @@ class _PLS(Analysis):
                 for lv, values in enumerate(columns.T, 1)
                 if not np.isnan(values).all()
             ]
-        titles = [split_title(contrast)[0] for contrast in contrasts or ()]
         lvs = list(_lv_rows(result, titles, options))
         self._results.update(
             analysis_mask=folder.write_mask(study.space),

@@ -16,12 +16,12 @@ from nipype_power.interfaces.specs import AnalysisOutputSpec, with_options
 from nipype_power.interfaces.study import StudyInputSpec, indices_file
 from nipype_power.io.conditions import design_arguments, layout_of
 from nipype_power.io.design import Design
-from nipype_power.io.names import entity_labels, refuse_repeats
+from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.cell_model import check_rank
-from nipype_power.methods.contrasts import MEAN, split_title
+from nipype_power.methods.contrasts import MEAN, contrast_titles
 from nipype_power.methods.glm import GLMResult, correct_jointly
 from nipype_power.methods.group_contrast import ContrastModel, ContrastResult, group_contrast
 from nipype_power.methods.max_statistic import directed
@@ -163,10 +163,7 @@ class GroupContrast(_GLM):
         if not self.inputs.given("contrasts") and len(layout.cells) > 1:
             levels = max(layout.condition_names, layout.group_names, key=len)
             raise InputError(f"Say what to test, as in --contrast '{levels[0]} - {levels[1]}'.")
-        titles = [split_title(contrast)[0] for contrast in contrasts]
-        refuse_repeats(
-            titles, lambda first, _: f"Two contrasts are called '{titles[first]}'. Drop one."
-        )
+        titles = contrast_titles(contrasts)
         for contrast in contrasts:
             ContrastModel.of(layout, contrast, covariates).relabel(options.relabeling, 1, 0)
 

@@ -13,12 +13,12 @@ from nipype_power.interfaces.conditions import DesignInputSpec
 from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec, with_options
 from nipype_power.io.columns import Column
 from nipype_power.io.conditions import PlannedStudy, layout_of, row_participants
-from nipype_power.io.names import entity_labels, refuse_repeats
+from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.records import load_records, save_records
 from nipype_power.io.study import Study
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.contrasts import split_title
+from nipype_power.methods.contrasts import contrast_titles
 from nipype_power.methods.folds import quantile_bins
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.stability import (
@@ -118,10 +118,7 @@ def _effects(
             "Say which effect to study: a measure with --behavior, a contrast with --contrast, or "
             "both. With several conditions, a measure needs a contrast too."
         )
-    titles = [split_title(contrast)[0] for contrast in contrasts]
-    refuse_repeats(
-        titles, lambda first, _: f"Two contrasts are called '{titles[first]}'. Drop one."
-    )
+    titles = contrast_titles(contrasts)
     tasks = {
         title: TaskEffect.of(brain, layout, contrast)
         for title, contrast in zip(titles, contrasts, strict=True)

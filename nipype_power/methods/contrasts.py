@@ -38,6 +38,14 @@ def split_title(contrast: str) -> tuple[str, str]:
     return (title or expression).strip(), expression.strip()
 
 
+def contrast_titles(contrasts: Sequence[str]) -> list[str]:
+    """Return the contrasts' titles, which must differ."""
+    titles = [split_title(contrast)[0] for contrast in contrasts]
+    if twice := [title for title in titles if titles.count(title) > 1]:
+        raise InputError(f"Two contrasts are called '{twice[0]}'. Drop or rename one.")
+    return titles
+
+
 def contrast_weights(
     contrast: Contrast, labels: Sequence[tuple[str, ...]], *, only_by_name: Collection[str] = ()
 ) -> Array:

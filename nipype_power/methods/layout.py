@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError, name_some
 from nipype_power.methods.arrays import Array, as_codes
 from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.parallel import spans
 
 MIN_GROUP_SIZE = 3
 
@@ -143,8 +144,7 @@ class Layout:
     @cached_property
     def group_slices(self) -> list[slice]:
         """The people of each group."""
-        stops = np.cumsum(self.group_sizes).tolist()
-        return list(map(slice, [0, *stops[:-1]], stops))
+        return spans(self.group_sizes.tolist())
 
     @property
     def cells(self) -> list[tuple[str, str]]:

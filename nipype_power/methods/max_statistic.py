@@ -1,11 +1,12 @@
 """The largest correlation in the map under each permutation: the null for FWE control."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.parallel import map_blocks, slices
+from nipype_power.methods.parallel import map_blocks, shift, slices
 from nipype_power.options.base import Tail
 
 _FEATURES_PER_TILE = 512  # keeps a permutations × features product in cache
@@ -30,7 +31,7 @@ def extreme_correlations(
     brain: Array,
     *,
     nuisance: Array | None = None,
-    scales: Array | None = None,
+    scales: Callable[[slice], Array] | None = None,
     tail: Tail = "both",
     threshold: float | None = None,
     num_threads: int = 1,
@@ -42,9 +43,11 @@ def extreme_correlations(
     tested : (columns, draws, rows) array
         Several orthonormal columns give the multiple correlation.
     brain : (rows, features) array
-        Columns of length 1, or of a length that ``scales``, one a feature, turn into 1.
+        Columns of length 1, unless there are ``scales``.
     nuisance : (columns, draws, rows) array, optional
         For each draw, orthonormal regressors to partial out, orthogonal to the tested ones.
+    scales : callable, optional
+        Gives, for some features, the (draws or 1, features) factors that standardize the products.
     tail : {"both", "positive", "negative"}
     threshold : float, optional
         Also list the correlations that are more extreme than this.
@@ -56,15 +59,17 @@ def extreme_correlations(
     rounding = np.finfo(brain.dtype).eps
 
     def scan(features: slice) -> Extremes:
-        block = brain[:, features] if scales is None else brain[:, features] * scales[features]
         best = np.full(n_draws, -np.inf, dtype=brain.dtype)
         passed = [(np.empty(0, dtype=int), np.empty(0, dtype=int), best[:0])]
-        for tile in slices(block.shape[1], _FEATURES_PER_TILE):
-            products = (stacked @ block[:, tile]).reshape(len(regressors), n_draws, -1)
+        for part in slices(features.stop - features.start, _FEATURES_PER_TILE):
+            tile = shift(part, features.start)
+            products = (stacked @ brain[:, tile]).reshape(len(regressors), n_draws, -1)
             correlations = products[0] if n_tested == 1 else np.sqrt(_squares(products[:n_tested]))
             if len(products) > n_tested:
                 left = 1 - _squares(products[n_tested:])
                 correlations /= np.sqrt(np.maximum(left, rounding, out=left), out=left)
+            if scales is not None:
+                correlations *= scales(tile)
             if tail != "negative":
                 np.maximum(best, correlations.max(axis=1), out=best)
             if tail != "positive":
@@ -72,9 +77,7 @@ def extreme_correlations(
             if threshold is not None:
                 places = np.flatnonzero(directed(correlations, tail) > threshold)
                 draws, columns = np.divmod(places, correlations.shape[1])
-                passed.append(
-                    (draws, features.start + tile.start + columns, correlations.flat[places])
-                )
+                passed.append((draws, tile.start + columns, correlations.flat[places]))
         return Extremes(best, *map(np.concatenate, zip(*passed, strict=True)))
 
     parts = map_blocks(scan, slices(brain.shape[1]), num_threads=num_threads)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import accumulate, pairwise, starmap
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -52,6 +53,20 @@ def slices(length: int, size: int = FEATURES_PER_TASK) -> list[slice]:
     [slice(0, 3, None), slice(3, 5, None)]
     """
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def spans(lengths: Iterable[int]) -> list[slice]:
+    """Return consecutive slices of these lengths.
+
+    >>> spans([2, 3])
+    [slice(0, 2, None), slice(2, 5, None)]
+    """
+    return list(starmap(slice, pairwise(accumulate(lengths, initial=0))))
+
+
+def shift(part: slice, offset: int) -> slice:
+    """Move a slice along."""
+    return slice(part.start + offset, part.stop + offset)
 
 
 def map_blocks(

@@ -6,7 +6,7 @@ how many are made at once. Resample ``j`` of an array ``a`` is ``a[block[j]]``.
 
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -63,6 +63,13 @@ class Draws:
     def all(self) -> Array:
         """Return every resample at once."""
         return np.concatenate(list(self.blocks()))
+
+
+def blocks_together(
+    draws: Sequence[Draws], progress: Progress = no_progress
+) -> Iterator[tuple[Array, ...]]:
+    """Yield the blocks of equally many draws side by side."""
+    return zip(draws[0].blocks(progress), *(other.blocks() for other in draws[1:]), strict=True)
 
 
 def group_rows(codes: Array) -> list[Array]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nipype_power.io.study import Study
-from nipype_power.methods.contrasts import split_title
+from nipype_power.methods.contrasts import contrast_titles
 from nipype_power.methods.pls import BehaviorPLSResult, PLSResult, TaskPLSResult
 from nipype_power.methods.pls.results import AssociationResult
 from nipype_power.options import BehaviorPLSOptions, MultiblockPLSOptions, TaskPLSOptions
@@ -30,7 +30,7 @@ def pls_report(
     study: Study, result: PLSResult, contrasts: Sequence[str], options: PLSOptions
 ) -> Report:
     """Tell whether a brain pattern follows the design or the measures, and show each that does."""
-    titles = [split_title(contrast)[0] for contrast in contrasts]
+    titles = contrast_titles(contrasts)
     significant = np.flatnonzero(result.p_values <= options.alpha).tolist()
     shown = list(range(len(titles))) or sorted({0, *significant})[:_MAX_SHOWN]
     overview: list[Figure | Table] = [_lv_table(result, titles, study.space.unit, options)]

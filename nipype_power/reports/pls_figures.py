@@ -6,6 +6,7 @@ from nipype_power.io.study import Study
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.pls import BehaviorPLSResult, PLSResult, TaskPLSResult
 from nipype_power.methods.pls.results import AssociationResult
+from nipype_power.methods.pls.task_block import TASK
 from nipype_power.options.pls import AssociationOptions, PLSOptions
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Figure
@@ -43,14 +44,15 @@ def design_figure(result: PLSResult, lv: int, options: PLSOptions) -> Figure:
     panels = [("Design", "salience", effects, result.design_saliences, result.design_intervals)]
     if isinstance(result, TaskPLSResult):
         n_cells, unit = len(result.cell_scores), "mean brain score (image units)"
-        cells = [(*effect[:2], "") for effect in effects[:n_cells]]
-        panels.append(("Cells", unit, cells, result.cell_scores, result.cell_intervals))
+        panels.append(("Cells", unit, effects[:n_cells], result.cell_scores, result.cell_intervals))
     if isinstance(result, AssociationResult) and isinstance(options, AssociationOptions):
         unit, limits = (
-            f"in-sample {options.association} with brain score",
+            f"{options.association} with brain score",
             result.correlation_intervals,
         )
-        panels.append(("Measures", unit, effects[n_cells:], result.correlations, limits))
+        panels.append(
+            ("Measures (in-sample)", unit, effects[n_cells:], result.correlations, limits)
+        )
     with drawing(1, len(panels), height=max(2.0, 1.1 + 0.22 * len(effects))) as page:
         for axes, (title, unit, labels, values, limits) in zip(page.axes[0], panels, strict=True):
             _draw_bars(axes, labels, values[:, lv], limits[..., lv])
@@ -80,9 +82,9 @@ def _draw_bars(axes: Axes, labels: list[tuple[str, ...]], values: Array, limits:
         axes.barh(rows[own], values[own], 0.6, color=color, alpha=0.7, label=shorten(group, 20))
     axes.hlines(rows, *limits, color="black", linewidth=1.2)
     axes.axvline(0, color="black", linewidth=0.6)
-    # A part that all labels share, such as the one measure, says nothing.
-    varying = [part for part in range(3) if len({label[part] for label in labels}) > 1] or [2]
-    names = (", ".join(shorten(label[part], 16) for part in varying) for label in labels)
+    names = (
+        ", ".join(shorten(part, 16) for part in label if part not in ("", TASK)) for label in labels
+    )
     axes.set_yticks(rows, list(names))
     axes.set_ylim(len(labels) - 0.3, -0.7)
 

@@ -44,7 +44,7 @@ def simulate_task(
     folder: str | Path,
     *,
     n_participants: int = 48,
-    voxel_mm: float = 6.0,
+    voxel_mm: float = 8.0,
     effect: float = 0.6,
     seed: int = 0,
 ) -> SimulatedTask:

@@ -81,6 +81,16 @@ def test_the_fwe_map_of_a_paired_contrast_is_that_of_t(rng):
     assert_allclose(pls.p_fwe[:, 0], group_contrast(sample.brain, "a - b", **sample.design).p_fwe)
 
 
+def test_the_multiblock_map_finds_what_the_task_map_finds(rng):
+    # Over independent features, the null measures get next to no weight, and add no noise.
+    sample = Sample(rng, wide=True)
+    sample.add(sample.condition == 0, 1.5)
+    task, both = (
+        run(m, sample.brain, sample.score, **sample.design) for m in (task_pls, multiblock_pls)
+    )
+    assert np.sum(both.p_fwe[:, 0] <= 0.05) > 0.7 * np.sum(task.p_fwe[:, 0] <= 0.05) > 20
+
+
 def test_confounds_give_adjusted_means(rng):
     brain, groups = rng.normal(size=(20, 8)), np.arange(20) < 8
     age = rng.normal(size=20) + groups

@@ -10,8 +10,8 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.cell_model import cell_regressors
 from nipype_power.methods.confounds import Confounds, orthonormal, unit_residuals
-from nipype_power.methods.parallel import slices
-from nipype_power.methods.pls.model import Block, Term, block_diagonal, shift
+from nipype_power.methods.parallel import shift, slices
+from nipype_power.methods.pls.model import Block, Term, block_diagonal
 from nipype_power.methods.resampling import Draws, permutations
 from nipype_power.options.pls import Association
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
-from nipype_power.methods.parallel import Progress, map_blocks, no_progress, slices
+from nipype_power.methods.parallel import Progress, map_blocks, no_progress, shift, slices, spans
 from nipype_power.methods.pls.decomposition import Decomposition
 from nipype_power.methods.pls.gram import Gram
-from nipype_power.methods.pls.model import Model, Term, shift, weighted_rows
-from nipype_power.methods.resampling import Draws
+from nipype_power.methods.pls.model import Model, Term, weighted_rows
+from nipype_power.methods.resampling import Draws, blocks_together
 
 _FEATURES_PER_TILE = 256  # keeps a draws × features product in cache
 
@@ -77,8 +77,7 @@ def bootstrap(
         else _FeatureSums(model, observed, num_threads)
     )
     kept = [np.empty((3, 0, *loadings.shape))]
-    streams = [draws[0].blocks(progress), *(other.blocks() for other in draws[1:])]
-    for counts in zip(*streams, strict=True):
+    for counts in blocks_together(draws, progress):
         terms = [
             term._replace(rows=shift(term.rows, rows.start))
             for block, own, lengths, rows in zip(
@@ -205,8 +204,7 @@ class _FeatureSums:
 
 
 def _effects_of(terms: list[Term]) -> list[slice]:
-    stops = np.cumsum([len(term.regressors) for term in terms]).tolist()
-    return list(map(slice, [0, *stops[:-1]], stops))
+    return spans(len(term.regressors) for term in terms)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.layout import Layout
-from nipype_power.methods.parallel import slices
+from nipype_power.methods.parallel import shift, slices, spans
 from nipype_power.methods.resampling import Draws
 
 
@@ -108,10 +108,10 @@ class Model:
     @classmethod
     def of(cls, blocks: Sequence[Block], features: Array) -> Self:
         """Prepare the caller's (rows, features) brain for each block."""
-        spans = _spans([block.design.shape[1] for block in blocks])
-        brain = np.empty((spans[-1].stop, features.shape[1]), dtype=features.dtype)
+        parts = spans([block.design.shape[1] for block in blocks])
+        brain = np.empty((parts[-1].stop, features.shape[1]), dtype=features.dtype)
         lengths = [
-            block.prepare(features, brain[rows]) for block, rows in zip(blocks, spans, strict=True)
+            block.prepare(features, brain[rows]) for block, rows in zip(blocks, parts, strict=True)
         ]
         return cls(blocks, brain, lengths)
 
@@ -123,12 +123,12 @@ class Model:
     @cached_property
     def rows(self) -> list[slice]:
         """Each block's prepared rows."""
-        return _spans([block.design.shape[1] for block in self.blocks])
+        return spans([block.design.shape[1] for block in self.blocks])
 
     @cached_property
     def effects(self) -> list[slice]:
         """Each block's effects."""
-        return _spans([len(block.design) for block in self.blocks])
+        return spans([len(block.design) for block in self.blocks])
 
     @cached_property
     def segments(self) -> list[slice]:
@@ -150,21 +150,11 @@ class Model:
         return matrix * factors[:, None].astype(matrix.dtype), factors
 
 
-def _spans(lengths: Sequence[int]) -> list[slice]:
-    stops = np.cumsum(lengths).tolist()
-    return list(map(slice, [0, *stops[:-1]], stops))
-
-
-def shift(part: slice, offset: int) -> slice:
-    """Move a slice along."""
-    return slice(part.start + offset, part.stop + offset)
-
-
 def block_diagonal(parts: Sequence[Array]) -> Array:
     """Join arrays of shape (..., rows, columns) along the diagonal of their last two axes."""
     if len(parts) == 1:
         return parts[0]
-    rows, columns = (_spans([part.shape[axis] for part in parts]) for axis in (-2, -1))
+    rows, columns = (spans([part.shape[axis] for part in parts]) for axis in (-2, -1))
     joined = np.zeros((*parts[0].shape[:-2], rows[-1].stop, columns[-1].stop))
     for part, down, across in zip(parts, rows, columns, strict=True):
         joined[..., down, across] = part

@@ -1,6 +1,6 @@
 """Permutation tests of the LVs and of their brain saliences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from nipype_power.methods.parallel import Progress, no_progress, slices
 from nipype_power.methods.pls.decomposition import Decomposition
 from nipype_power.methods.pls.gram import Gram
 from nipype_power.methods.pls.model import Model, block_diagonal, weighted_rows
-from nipype_power.methods.resampling import Draws, permutation_p
+from nipype_power.methods.resampling import Draws, blocks_together, permutation_p
 
 _ROUNDING = 1e-7
 
@@ -83,23 +83,47 @@ class Hypothesis:
             squares, weights = np.linalg.eigvalsh(products)[:, -1], None
         return np.sqrt(np.maximum(squares, 0)), weights
 
-    def feature_scales(self, weights: Array) -> Array:
-        """Return 1 over each feature's noise, for an LV with these weights on the prepared rows.
-
-        Relabeling does not change it. Without it, the noisiest features would set the threshold.
-        """
+    def noise(self, weights: Array) -> "Noise":
+        """Measure the noise of an LV that has these weights on the prepared rows."""
         brain = self.model.brain
-        variance = np.zeros(brain.shape[1])
-        for rows, basis, _ in self._segments:
+        variances = np.empty((len(self._segments), brain.shape[1]))
+        for variance, (rows, basis, _) in zip(variances, self._segments, strict=True):
             # The LV's own part counts as noise, as it does in each relabeling.
             own = orthonormal(weights[rows, None], scale=np.linalg.norm(weights))
             basis = orthonormal(basis - own @ (own.T @ basis), scale=1).astype(brain.dtype)
-            share = np.sum(weights[rows] ** 2) / (len(basis) - basis.shape[1])
             for features in slices(brain.shape[1], 1024):
                 left = basis @ (basis.T @ brain[rows, features])
                 left -= brain[rows, features]
-                variance[features] += share * np.einsum("ij,ij->j", left, left)
-        return divide(1.0, np.sqrt(variance)).astype(brain.dtype)
+                variance[features] = np.einsum("ij,ij->j", left, left)
+            variance /= len(basis) - basis.shape[1]
+        return Noise(
+            [rows for rows, _, _ in self._segments], variances.astype(brain.dtype), weights
+        )
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The (segments, features) variances of the rows that an LV's ``observed`` weights combine.
+
+    Saliences are divided by their noise, or the noisiest features would set the FWE threshold.
+    """
+
+    segments: list[slice]
+    variances: Array
+    observed: Array
+
+    def scales(self, weights: Array) -> Callable[[slice], Array]:
+        """Return the function that gives 1 over the noise of (draws, rows) weights at features."""
+        # Only with several segments does the pattern of the noise depend on the weights.
+        weights = weights if len(self.segments) > 1 else self.observed[None]
+        squares = np.column_stack([(weights[:, rows] ** 2).sum(axis=1) for rows in self.segments])
+        squares = squares.astype(self.variances.dtype)
+
+        def at(features: slice) -> Array:
+            spread = np.sqrt(squares @ self.variances[:, features])
+            return np.reciprocal(spread, out=spread, where=spread > 0)
+
+        return at
 
 
 def _unit_factors(products: Array) -> Array:
@@ -155,11 +179,6 @@ def contrast_hypotheses(model: Model, contrasts: Array) -> list[Hypothesis]:
     return hypotheses
 
 
-def _designs(draws: Sequence[Draws], progress: Progress) -> Iterator[Array]:
-    streams = [draws[0].blocks(progress), *(other.blocks() for other in draws[1:])]
-    return map(block_diagonal, zip(*streams, strict=True))
-
-
 def permutation_tests(
     hypotheses: Sequence[Hypothesis],
     found: Decomposition,
@@ -188,11 +207,14 @@ def permutation_tests(
     model = hypotheses[0].model
     values = [[np.empty(0)] for _ in hypotheses]
     maxima = [[np.empty(0, dtype=model.brain.dtype)] for _ in hypotheses]
-    scales = np.ones((len(hypotheses), 1), dtype=model.brain.dtype)
+    noises, saliences = [], np.abs(found.scaled_saliences)
     if fwe_map and relabelings[0].count:
         observed = found.design_saliences.T * factors @ model.design
-        scales = np.array(list(map(Hypothesis.feature_scales, hypotheses, observed)))
-    for relabeled in _designs(relabelings, progress):
+        noises = list(map(Hypothesis.noise, hypotheses, observed))
+        saliences *= np.vstack(
+            [noise.scales(noise.observed[None])(slice(None)) for noise in noises]
+        )
+    for relabeled in map(block_diagonal, blocks_together(relabelings, progress)):
         for lv, hypothesis in enumerate(hypotheses):
             value, weights = hypothesis.null(relabeled, gram, directions=fwe_map)
             values[lv].append(value)
@@ -201,12 +223,11 @@ def permutation_tests(
                 extremes = extreme_correlations(
                     weights[None, :, rows],
                     model.brain[rows],
-                    scales=scales[lv],
+                    scales=noises[lv].scales(weights),
                     num_threads=num_threads,
                 )
                 maxima[lv].append(extremes.maxima)
     nulls = (np.concatenate(parts).astype(model.brain.dtype) for parts in values)
-    saliences = np.abs(found.scaled_saliences) * scales
     return (
         np.array(list(map(permutation_p, found.singular_values, nulls))),
         np.array(list(map(permutation_p, saliences, map(np.concatenate, maxima)))),
@@ -223,7 +244,7 @@ def rotated_p_values(
     """
     saliences = found.design_saliences
     counts = np.zeros(saliences.shape[1])
-    for relabeled in _designs(designs, no_progress):
+    for relabeled in map(block_diagonal, blocks_together(designs)):
         products = gram.products(relabeled)
         if model.unit_effects:
             factors = _unit_factors(products)
