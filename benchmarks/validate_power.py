@@ -13,6 +13,7 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
+from nipype_power.methods.arrays import divide
 from nipype_power.methods.power import Pilot, fit_pilot, power_from_pilot, typical_smoothness
 from nipype_power.methods.random_fields import SearchVolume
 from nipype_power.options.power import PowerOptions
@@ -67,6 +68,27 @@ class Population:
         )
 
 
+@dataclass(frozen=True)
+class Tally:
+    """Voxels a pilot, and their mean promised and observed detection, in each band of promise."""
+
+    pilot_size: int
+    voxels: np.ndarray
+    promised: np.ndarray
+    observed: np.ndarray
+    best_voxel: np.ndarray
+
+    def __str__(self) -> str:
+        bands = [
+            f"{promised:.2f} → {observed:.2f} ({voxels:,.0f})" if voxels else "none"
+            for voxels, promised, observed in zip(
+                self.voxels, self.promised, self.observed, strict=True
+            )
+        ]
+        best = "{:.2f} → {:.2f}".format(*self.best_voxel)
+        return f"| {self.pilot_size} | {' | '.join(bands)} | {best} |"
+
+
 def scans(first: str, second: str | None = None, *, null: bool = False) -> Population:
     folder = Path(os.environ["NIPYPE_POWER_TEST_DATA"], "data", "woo2014_pain_rejection")
     mask = nib.load(folder / "mask.nii.gz").get_fdata() > 0
@@ -101,8 +123,8 @@ POPULATIONS: dict[str, Callable[[], Population]] = {
 
 def experiment(
     population: Population, n_pilots: int, options: PowerOptions, *, map_only: bool, seed: int
-) -> Iterator[list[str]]:
-    """Yield a row for each pilot size: promised and observed detection in each band."""
+) -> Iterator[Tally]:
+    """Yield the outcome for each pilot size."""
     rng, n, mask = np.random.default_rng(seed), population.follow_up_size, population.mask
     options = replace(options, sizes=(n,), max_n=n, n_draws=1000)
     # The follow-ups' threshold comes from the smoothness of many, not from the pilot's.
@@ -130,13 +152,8 @@ def experiment(
             band = np.digitize(promised, BANDS)
             totals += [np.bincount(band, x, len(BANDS) + 1) for x in (None, promised, observed)]
             best += promised.max(), observed[promised.argmax()]
-        cells = [
-            f"{promise / count:.2f} → {found / count:.2f} ({count / n_pilots:,.0f})"
-            if count
-            else "none"
-            for count, promise, found in totals.T[1:]
-        ]
-        yield [str(pilot_size), *cells, "{:.2f} → {:.2f}".format(*best / n_pilots)]
+        counts, *sums = totals[:, 1:]
+        yield Tally(pilot_size, counts / n_pilots, *divide(sums, counts), best / n_pilots)
 
 
 def main() -> None:
@@ -152,10 +169,10 @@ def main() -> None:
     chosen = parser.parse_args()
     options = PowerOptions(estimator=chosen.estimator, tail=chosen.tail)
     population = POPULATIONS[chosen.population]()
-    for row in experiment(
+    for tally in experiment(
         population, chosen.pilots, options, map_only=chosen.map_only, seed=chosen.seed
     ):
-        print("|", " | ".join([chosen.population, *row]), "|", flush=True)
+        print("|", chosen.population, tally, flush=True)
 
 
 if __name__ == "__main__":

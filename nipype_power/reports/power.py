@@ -110,7 +110,7 @@ def grant_paragraph(
         )
     n = min(best.sample_size, result.n[-1])
     ball, single = best.at(n, result)
-    short = f" This misses our target of {percent(options.target_power)}." * (n < best.sample_size)
+    missed = f"This misses our target of {percent(options.target_power)}."
     return sentences(
         f"We will use a voxelwise {_test(result)} ({_sidedness(result)}) and control the "
         f"family-wise error rate at {options.alpha:g} over {count(space.n_features, 'voxel')}, "
@@ -118,7 +118,8 @@ def grant_paragraph(
         basis,
         f"A sample of {_sample(result, n)} gives {percent(ball)} power to detect at least one "
         f"voxel in {_ball(space, result)} with this effect, and {percent(single)} to detect a "
-        f"given voxel.{short}",
+        "given voxel.",
+        missed if n < best.sample_size else "",
     )
 
 
@@ -138,7 +139,7 @@ def _effect(result: PowerResult, size: float) -> str:
 def _test(result: PowerResult) -> str:
     design = result.design
     name = _TESTS.get(design.name) or f"F test of {(design.numerator_df or 0) + 1} equal groups"
-    return name + (f" with {count(design.n_covariates, 'covariate')}" * bool(design.n_covariates))
+    return f"{name} with {count(design.n_covariates, 'covariate')}" if design.n_covariates else name
 
 
 def _sidedness(result: PowerResult) -> str:

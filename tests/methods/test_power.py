@@ -1,0 +1,259 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage, stats
+
+from benchmarks.validate_power import POPULATIONS, experiment
+from nipype_power.errors import InputError
+from nipype_power.methods.power import fit_pilot, power_from_effect, power_from_pilot
+from nipype_power.methods.power.ball import Ball
+from nipype_power.methods.power.closed_form import noncentral_densities
+from nipype_power.methods.power.places import peak_places, region_places
+from nipype_power.methods.random_fields import Smoothness
+from nipype_power.options.power import PowerOptions
+from nipype_power.simulate.fields import brain_space, smooth_fields
+
+REFERENCE = Path(__file__).parent / "reference" / "power"
+CUBE = np.ones((16, 16, 16), dtype=bool)
+SPACE = brain_space(6)
+QUICK = PowerOptions(n_draws=1000, sizes=(40,), max_n=100)
+BLOB = np.linalg.norm(np.argwhere(SPACE.mask) - [8, 14, 12], axis=1) < 4.5
+
+
+def table(name):
+    return pd.read_csv(REFERENCE / f"{name}.tsv", sep="\t")
+
+
+def whole_ball(result):
+    return result.curves[-1]
+
+
+@pytest.fixture(scope="module")
+def noise():
+    return smooth_fields(SPACE, 200, 13, np.random.default_rng(0))
+
+
+@pytest.fixture(scope="module")
+def pilot(noise):
+    return fit_pilot(noise[:16] + 0.9 * BLOB, SPACE.mask)
+
+
+@pytest.mark.parametrize(
+    ("name", "effect", "fwhm", "groups"),
+    [
+        ("t", 0.7, 2, None),
+        ("t", 1.2, 3, None),
+        ("f", 0.6, 2, 3),
+        *(pytest.param("t", d, f, None, marks=pytest.mark.slow) for d, f in ((0.5, 4), (1, 6))),
+        pytest.param("f", 0.8, 4, 4, marks=pytest.mark.slow),
+    ],
+)
+def test_power_matches_the_monte_carlo_tables(name, effect, fwhm, groups):
+    rows = table(f"mc_power_{name}")
+    if groups:
+        rows = rows[(rows.fwhm == fwhm) & (rows.groups == groups) & (rows.cohen_f == effect)]
+        sizes = rows.groups * rows.per_group
+    else:
+        rows = rows[(rows.fwhm_x == fwhm) & (rows.d == effect)]
+        sizes = rows.n
+    options = PowerOptions(tail="positive", n_groups=groups, sizes=tuple(sizes), max_n=60)
+    mask = np.load(REFERENCE / "masks.npz")["ellipsoid"]
+    result = power_from_effect(effect, mask, Smoothness(fwhm), options=options)
+    columns = [result.column(n) for n in sizes]
+    assert rows.power.max() > 0.5
+    assert_allclose(result.thresholds[columns], rows.threshold, rtol=1e-6)
+    assert_allclose(whole_ball(result)[columns], rows.power, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("design", "effect", "n", "ratio", "n_covariates"),
+    [
+        ("two-sample", 1.3, 45, 2, 0),
+        ("correlation", 0.65, 24, 1, 0),
+        ("correlation", -0.5, 50, 1, 3),
+    ],
+)
+def test_power_matches_simulated_participants(rng, design, effect, n, ratio, n_covariates):
+    options = PowerOptions(
+        design=design, group_ratio=ratio, n_covariates=n_covariates, sizes=(n,), max_n=n
+    )
+    smoothness = Smoothness(2, tail_share=0.4, core_width=0.8, tail_width=3)
+    result = power_from_effect(effect, CUBE, smoothness, options=options)
+
+    offsets = np.indices((5, 5, 5)).reshape(3, -1).T - 2
+    offsets = offsets[(offsets**2).sum(axis=1) <= 4]
+    squared = ((offsets[:, None] - offsets) ** 2).sum(axis=-1)
+    factor = np.linalg.cholesky(0.6 * 0.25 ** (squared / 1.6**2) + 0.4 * 0.25 ** (squared / 6**2))
+    model = rng.standard_normal((4000, n, 2 + n_covariates))
+    model[..., 0], slope = 1, effect / np.sqrt(abs(1 - effect**2))
+    if design == "two-sample":
+        model[..., 1], slope = np.arange(n) < n / 3, effect
+    brain = slope * model[..., 1:2] + rng.standard_normal((4000, n, len(offsets))) @ factor.T
+    solver = np.linalg.pinv(model)
+    fitted = solver @ brain
+    variance = ((brain - model @ fitted) ** 2).sum(axis=1) / (n - model.shape[2])
+    t = fitted[:, 1] / np.sqrt(variance * (solver[:, 1] ** 2).sum(axis=1, keepdims=True))
+    passing = np.sign(effect) * t > result.thresholds[-1]
+    assert 0.2 < passing.any(axis=1).mean() < 0.9
+    assert whole_ball(result)[-1] == pytest.approx(passing.any(axis=1).mean(), abs=0.03)
+    assert result.single_voxel_curves[-1, -1] == pytest.approx(passing.mean(), abs=0.03)
+
+
+def test_single_voxel_power_and_detectable_effect_match_the_noncentral_t():
+    options = PowerOptions(radius_mm=0, max_n=400)
+    result = power_from_effect(0.4, CUBE, Smoothness(2), voxel_mm=2, options=options)
+    n, u = result.n[20:], result.thresholds[20:]
+    assert_allclose(whole_ball(result)[20:], stats.nct.sf(u, n - 1, 0.4 * np.sqrt(n)), atol=0.02)
+    at_detectable = stats.nct.sf(u, n - 1, result.detectable_effect[20:] * np.sqrt(n))
+    assert_allclose(at_detectable, 0.8, atol=0.02)
+
+
+def test_closed_form_matches_the_published_densities():
+    for row in table("noncentral_nipowmap").itertuples():
+        delta, k = (row.ncp, None) if row.stat == "T" else (np.sqrt(row.ncp), row.df1)
+        found = noncentral_densities(row.u, row.df2, delta, k)
+        assert_allclose(found, [row.rho0, row.rho1, row.rho2, row.rho3], rtol=1e-6)
+
+
+@pytest.mark.parametrize("offset", [0, 2])
+def test_closed_form_engine_sums_the_densities_over_a_ball(offset):
+    options = PowerOptions(engine="closed-form", df_offset=offset, sizes=(20,), max_n=20)
+    result = power_from_effect(0.5, CUBE, Smoothness(3), options=options)
+    densities = noncentral_densities(result.thresholds[-1], 19 + offset, 0.5 * np.sqrt(20))
+    ec = densities @ [1, 4, 2 * np.pi, 4 * np.pi / 3]
+    assert whole_ball(result)[-1] == pytest.approx(1 - np.exp(-ec), rel=0.005)
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(
+    design=st.sampled_from(["one-sample", "two-sample", "correlation", "f"]),
+    effect=st.floats(0.1, 0.8),
+    fwhm=st.floats(0.4, 3),
+)
+def test_power_never_falls_with_n_or_the_effect(design, effect, fwhm):
+    options = replace(QUICK, design=design, n_groups=3 if design == "f" else None, max_n=600)
+    weak, strong = (
+        power_from_effect(size, CUBE, Smoothness(fwhm), options=options)
+        for size in (effect, 1.05 * effect)
+    )
+    assert (np.diff(weak.curves) >= 0).all()
+    assert (strong.curves >= weak.curves).all()
+    assert (weak.curves >= weak.single_voxel_curves).all()
+    assert (strong.sample_size <= weak.sample_size).all()
+
+
+def test_two_sided_is_one_sided_at_half_alpha_and_threads_change_nothing():
+    both = power_from_effect(-0.6, CUBE, Smoothness(2), options=QUICK)
+    options = replace(QUICK, tail="positive", alpha=0.025)
+    half = power_from_effect(0.6, CUBE, Smoothness(2), options=options, num_threads=3)
+    assert_array_equal(both.curves, half.curves)
+    with pytest.raises(InputError, match="direction"):
+        power_from_effect(-0.6, CUBE, Smoothness(2), options=options)
+
+
+def test_sample_size_is_the_first_to_reach_the_target():
+    result = power_from_effect(0.6, CUBE, Smoothness(2), options=replace(QUICK, dropout=0.2))
+    voxel = result.sample_size.argmin()
+    n = int(result.sample_size[voxel])
+    assert result.power(n - 1)[voxel] < 0.8 <= result.power(n)[voxel]
+    assert result.sample_size[0] > n  # the corner's ball is cut
+    assert (result.to_recruit(40), result.to_recruit(41)) == (50, 52)
+    assert np.isinf(power_from_effect(0.1, CUBE, Smoothness(2), options=QUICK).sample_size).all()
+
+
+def test_ball_sums_match_direct_convolution(rng):
+    mask = rng.random((12, 9, 3)) < 0.7
+    ball, volume = (
+        Ball(np.array([3.0, 2, 4]), Smoothness(3)),
+        rng.standard_normal(mask.shape) * mask,
+    )
+    expected = ndimage.convolve(volume, ball.footprint * 1.0, mode="constant")[mask]
+    assert_allclose(ball.sums(mask, volume[mask])[0], expected, atol=1e-4)
+
+
+def test_pilot_statistics_match_scipy(noise):
+    brain, labels = noise[:15].astype(float), np.arange(15) % 3
+    score = np.arange(15.0) ** 2
+    r = stats.pearsonr(brain, score[:, None], axis=0).statistic
+    cases = [
+        ({}, stats.ttest_1samp(brain, 0).statistic),
+        ({"groups": labels > 0}, stats.ttest_ind(brain[labels > 0], brain[labels == 0]).statistic),
+        ({"groups": labels}, stats.f_oneway(*(brain[labels == g] for g in range(3))).statistic),
+        ({"behavior": score}, r * np.sqrt(13 / (1 - r**2))),
+    ]
+    for columns, expected in cases:
+        found = fit_pilot(brain, SPACE.mask, **columns)
+        assert_allclose(found.statistic, expected, atol=1e-8)
+        assert_allclose(found.smoothness.fwhm, 13 / 6, rtol=0.03)
+    assert fit_pilot(brain, SPACE.mask, groups=labels > 0).information == pytest.approx(50 / 15)
+
+
+def test_ball_mean_estimator_is_the_published_one(pilot):
+    result = power_from_pilot(pilot, options=replace(QUICK, estimator="ball-mean"))
+    total, count = (
+        ndimage.convolve(volume * 1.0, result.ball.footprint * 1.0, mode="constant")[SPACE.mask]
+        for volume in (SPACE.expand(pilot.statistic), SPACE.mask)
+    )
+    assert_allclose(result.effect, total / count / np.sqrt(16), atol=0.005)
+
+
+def test_pilot_finds_the_blob_and_nothing_else(pilot):
+    result = power_from_pilot(pilot, options=QUICK)
+    marked = result.power(40) >= 0.8
+    assert marked.sum() >= 20
+    assert BLOB[marked].mean() > 0.95
+    assert (np.diff(result.curves) >= -1e-12).all()
+    (peak,) = peak_places(result, 1)
+    assert BLOB[peak.voxel]
+    assert 0.55 < peak.effect < 1.0
+    (region,) = region_places(result, BLOB * 7)
+    assert region.at(40, result)[0] == pytest.approx(result.power(40)[BLOB].mean())
+
+    small = power_from_pilot(pilot, search_mask=SPACE.expand(BLOB), options=QUICK)
+    assert (small.thresholds < result.thresholds).all()
+    assert small.sample_size.min() < result.sample_size.min()
+
+
+def test_sign_scale_and_orientation_change_nothing(noise, pilot):
+    expected = power_from_pilot(pilot, options=QUICK).power(40)
+    volumes = np.array([SPACE.expand(row) for row in -1000 * (noise[:16] + 0.9 * BLOB)])
+    mask = SPACE.mask.T[::-1]
+    turned = fit_pilot(volumes.transpose(0, 3, 2, 1)[:, ::-1][:, mask], mask)
+    found = np.zeros(mask.shape)
+    found[mask] = power_from_pilot(turned, options=QUICK).power(40)
+    assert_allclose(found[::-1].T[SPACE.mask], expected, atol=0.01)
+
+
+def test_pure_noise_marks_next_to_nothing(noise):
+    marked = dict.fromkeys(("calibrated", "ball-mean"), 0.0)
+    for brain in np.split(noise[:60], 10):
+        pilot = fit_pilot(brain, SPACE.mask)
+        for estimator in marked:
+            result = power_from_pilot(pilot, options=replace(QUICK, estimator=estimator))
+            marked[estimator] += np.isfinite(result.sample_size).mean() / 10
+    assert marked["calibrated"] < 0.001 < 0.01 < marked["ball-mean"]
+
+
+def test_refuses_small_pilots_and_masks(noise):
+    with pytest.raises(InputError, match="at least 4"):
+        fit_pilot(noise[:3], SPACE.mask)
+    with pytest.raises(InputError, match="--search-mask"):
+        power_from_pilot(fit_pilot(noise[:10, BLOB], SPACE.expand(BLOB)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["heat-warmth", "correlation"])
+def test_promises_are_kept(name, request):
+    if name == "heat-warmth":
+        request.getfixturevalue("real_data")
+    population = replace(POPULATIONS[name](), pilot_sizes=(15,))
+    n_pilots = 200 if name == "heat-warmth" else 10
+    (tally,) = experiment(population, n_pilots, PowerOptions(), map_only=False, seed=0)
+    assert (tally.promised - tally.observed <= 0.1).all()
+    assert tally.voxels[-1] >= 100
