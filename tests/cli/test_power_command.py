@@ -58,7 +58,7 @@ def test_pilot_images(command, pilot):
         read(done.folder / f"stat-{s}_statmap.nii.gz", pilot) for s in ("samplesize", "df")
     )
     assert (needed.min(), df.min()) == (found["to_recruit"], found["sample_size"] - 1)
-    assert pilot.true_d[needed.argmin()] > 1
+    assert nib.load(pilot.regions_file).get_fdata()[tuple(found["peaks"][0]["voxel"])] in (1, 2)
     assert np.median(needed) == found["not_reached"] == 151
     power = read(done.folder / "n-40_stat-power_statmap.nii.gz", pilot)
     assert ((power >= 0.8) == (needed <= 50)).all()

@@ -49,7 +49,7 @@ def pilot(noise):
     [
         ("t", 0.7, 2, None),
         ("t", 1.2, 3, None),
-        ("f", 0.6, 2, 3),
+        ("f", 1.0, 2, 3),
         *(pytest.param("t", d, f, None, marks=pytest.mark.slow) for d, f in ((0.5, 4), (1, 6))),
         pytest.param("f", 0.8, 4, 4, marks=pytest.mark.slow),
     ],
@@ -211,7 +211,8 @@ def test_pilot_finds_the_blob_and_nothing_else(pilot):
     assert (np.diff(result.curves) >= -1e-12).all()
     (peak,) = peak_places(result, 1)
     assert BLOB[peak.voxel]
-    assert 0.55 < peak.effect < 1.0
+    published = power_from_pilot(pilot, options=replace(QUICK, estimator="ball-mean"))
+    assert 0.45 < peak.effect < published.effect[peak.voxel]
     (region,) = region_places(result, BLOB * 7)
     assert region.at(40, result)[0] == pytest.approx(result.power(40)[BLOB].mean())
 

@@ -12,7 +12,7 @@ from nipype_power.methods.power.pilot import Pilot, typical_smoothness
 
 _N_LEVELS = 121
 _TYPICAL_WEIGHT = 300  # what real scans have taught us, in df times independent balls
-_FEW_DF = 4  # a pilot this small is trusted half as much as its residuals imply
+_FEW_DF = 5.5  # below this, real pilots are less reliable than their residuals imply
 _FAR = 2  # radii at which noise is only correlated through its long tail
 _SURROUND = 3  # radii
 _MAX_REMOVED = 0.7  # of the surround
@@ -126,7 +126,7 @@ class BallMeanModel:
         second = ball.mean_correlation(sizes, 2)
         second = np.maximum(second - self._own.shared**2, second / 5)
         variance = np.outer(first, self._linear) + np.outer(second, self._rest)
-        variance *= 1 + (_FEW_DF / self._pilot.df) ** 4
+        variance *= max(1, _FEW_DF / self._pilot.df) ** 3
         log = -((means[:, None] - self.levels) ** 2 / variance + np.log(variance)) / 2
         return np.exp((log - log.max(axis=1, keepdims=True)).clip(min=-60))
 

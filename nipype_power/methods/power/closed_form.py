@@ -53,7 +53,7 @@ class ClosedForm:
     """The closed form's power, with the methods of `LatticeTable`.
 
     It takes every effect as even and every ball of more than one voxel as whole, and keeps the
-    highest power so far where the formula falls again with the effect or the sample size.
+    highest power so far where the formula falls again with the effect.
     """
 
     def __init__(
@@ -83,4 +83,5 @@ class ClosedForm:
             np.interp(np.outer(ratios, scales), _NONCENTRALITIES, row).mean(axis=1)
             for scales, row in zip(self._delta_per_ratio, table, strict=True)
         ]
-        return np.maximum.accumulate(rows, axis=0)
+        # At the lowest df the formula is far too high, so large samples limit the smaller ones.
+        return np.minimum.accumulate(rows[::-1], axis=0)[::-1]
