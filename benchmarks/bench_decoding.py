@@ -76,7 +76,7 @@ def compare() -> Iterator[Row]:
     for design in DESIGNS:
         for shape in SHAPES:
             yield from compare_searchlights(design, shape)
-        yield from compare_searchlights(design, "123-voxel sphere", n_permutations=19)
+        yield from compare_searchlights(design, "123-voxel sphere", n_permutations=99)
     yield compare_global()
 
 
@@ -87,7 +87,7 @@ def compare_searchlights(design: str, shape: str, n_permutations: int = 0) -> It
     data = rng.standard_normal((len(labels), mask.sum()))
     data += 0.25 * rng.standard_normal((labels.max() + 1, mask.sum()))[labels]
     for classifier, estimator in PEERS.items():
-        share = (40 if classifier.endswith("lda") else 5) * (3 if n_permutations else 1)
+        share = (40 if classifier.endswith("lda") else 5) * (6 if n_permutations else 1)
         settings = {"mask": mask, "affine": image.affine, "classifier": classifier, **SHAPES[shape]}
         run = partial(searchlight, data, labels, runs, **settings)
         run(part=(0, 10_000))  # loads the kernels

@@ -88,6 +88,16 @@ def test_permutations_are_whole_analyses_whatever_the_split(classifier, rng):
     np.testing.assert_array_equal(result.null_max_accuracy, np.max(maps[1:], axis=1))
 
 
+def test_many_permutations_of_lda_take_a_shortcut_to_the_same_maps(rng):
+    data, labels, runs, mask = small_study(rng, (4, 3, 4), n_classes=3)
+    shared = {"mask": mask, "affine": SHEARED, "classifier": "lda", "shrinkage": 0.3}
+    result = searchlight(data, labels, runs, n_permutations=45, **shared)
+    relabelings = Scheme.of(len(data), labels, runs).relabelings(45, seed=0)
+    maps = [searchlight(data, each, runs, **shared).accuracy for each in [labels, *relabelings]]
+    np.testing.assert_array_equal(result.accuracy, maps[0])
+    np.testing.assert_array_equal(result.null_max_accuracy, np.max(maps[1:], axis=1))
+
+
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_constant_and_copied_voxels_give_no_nan(classifier, rng):
     data, labels, runs, _ = small_study(rng, (9, 3, 3))
