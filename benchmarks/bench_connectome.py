@@ -38,11 +38,13 @@ def compare() -> Iterator[Row]:
             cpu_seconds(partial(_scikit_learn_cmep, edges, shuffled, folds), repeats=2),
         )
     if importlib.util.find_spec("cccpm"):
-        task = f"CPM, {SHAPE}, 1000 permutations"
-        seconds = cpu_seconds(partial(cpm, edges, score, folds=folds, n_permutations=1000))
         core, whole = _time_cccpm(edges, score, folds)
-        yield Row(task, seconds, "cccpm's core", core)
-        yield Row(task, seconds, "cccpm's `run()`", whole)
+        for dtype in ("float32", "float64"):  # cccpm computes in single precision either way
+            task = f"CPM, {SHAPE}, 1000 permutations, {dtype}"
+            ours = partial(cpm, edges.astype(dtype), score, folds=folds, n_permutations=1000)
+            seconds = cpu_seconds(ours)
+            yield Row(task, seconds, "cccpm's core", core)
+            yield Row(task, seconds, "cccpm's `run()`", whole)
 
 
 def _scikit_learn_cmep(edges: np.ndarray, score: np.ndarray, folds: np.ndarray) -> None:

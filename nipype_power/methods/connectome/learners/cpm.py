@@ -60,12 +60,12 @@ class CPMLearner(Learner):
         basis[training] = kept.basis
         taken = -np.vstack([scores[~training], basis.T @ scores]).astype(dtype)
         lengths = kept.standardize(scores[training])[1].astype(dtype)
+        others = np.hstack([self._centered.compress(~training, axis=1), self._centered @ basis])
+        squares = self._squares - np.einsum("ij,ij->i", others, others)
+        squares[squares < 100 * np.finfo(dtype).eps * self._squares] = 0
+        edge_lengths = np.sqrt(squares)
         for tile in slices(len(total), _VALUES_PER_TILE // max(scores.shape[1], 16)):
-            edges = self._centered[tile]
-            others = np.hstack([edges[:, ~training], edges @ basis])
-            squares = self._squares[tile] - np.einsum("ij,ij->i", others, others)
-            squares[squares < 100 * np.finfo(dtype).eps * self._squares[tile]] = 0
-            yield _Tile(tile, total[tile], others @ taken, np.sqrt(squares), lengths)
+            yield _Tile(tile, total[tile], others[tile] @ taken, edge_lengths[tile], lengths)
 
     def _spearman(self, scores: Array, training: Array) -> Iterator[_Tile]:
         from scipy.stats import rankdata
