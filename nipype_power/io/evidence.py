@@ -104,7 +104,10 @@ def read_pilot_study(
     """Read each participant's image, less their baseline image if there are such."""
     names, refs = match.participants, [ref for (ref,) in match.items]
     StudyDesign().check_pilot_size(len(refs))
-    baselines = _baselines_of(names, list_maps(baseline_files)) if baseline_files else []
+    baselines: list[MapRef] = []
+    left_out = match.left_out
+    if baseline_files:
+        baselines, left_out = _match_baselines(match, list_maps(baseline_files))
     labels = names + [f"baseline of {name}" for name in names[: len(baselines)]]
     maps = read_maps(
         refs + baselines,
@@ -114,12 +117,14 @@ def read_pilot_study(
         num_threads=num_threads,
     )
     brain = np.subtract(*np.split(maps.values, 2)) if baselines else maps.values
-    return Study(
-        names, brain, maps.space, match.design, match.left_out, maps.mask_summary, maps.cautions
-    )
+    return Study(names, brain, maps.space, match.design, left_out, maps.mask_summary, maps.cautions)
 
 
-def _baselines_of(names: Sequence[str], refs: Sequence[MapRef]) -> list[MapRef]:
+def _match_baselines(
+    match: Match[MapRef], refs: Sequence[MapRef]
+) -> tuple[list[MapRef], dict[str, str]]:
+    """Return each participant's baseline, and all who are left out."""
+    names = match.participants
     if unnamed := [ref for ref in refs if ref.participant is None]:
         raise InputError(
             f"Cannot tell whose baseline image {unnamed[0]} is. Put sub-<ID> in its path, or give "
@@ -133,7 +138,9 @@ def _baselines_of(names: Sequence[str], refs: Sequence[MapRef]) -> list[MapRef]:
         raise InputError(
             f"No baseline image was given for {name_some(lacking)}. Add it, or use --exclude."
         )
-    return [refs[keys.index(key(name))] for name in names]
+    known = set(map(key, [*names, *match.left_out]))
+    unpaired = {name: "only a baseline image" for name in ids if key(name) not in known}
+    return [refs[keys.index(key(name))] for name in names], match.left_out | unpaired
 
 
 def pilot_of_map(

@@ -9,7 +9,7 @@ from nipype_power.io.evidence import TYPICAL_VOXEL_MM, Evidence
 from nipype_power.io.spaces import VolumeSpace
 from nipype_power.methods.power import PowerResult
 from nipype_power.methods.power.places import Place
-from nipype_power.reports.content import Figure, Report, Section, Table
+from nipype_power.reports.content import Figure, Link, Report, Section, Table
 from nipype_power.reports.power_figures import curves_figure, map_figures, regions_figure
 from nipype_power.reports.references import SOFTWARE, cited_in
 from nipype_power.reports.study import controlling_for, mask_blocks, study_section
@@ -173,6 +173,12 @@ def _cautions(evidence: Evidence, result: PowerResult) -> list[str]:
             "The ball-mean estimator takes the pilot's luck for signal, and promises far more "
             "power than follow-up studies get. Plan with the default."
         )
+    if pilot and options.estimator == "calibrated":
+        found.append(
+            "The single best place keeps some of the pilot's luck, and a small pilot cannot tell a "
+            "weak effect from a moderate one. Check that the smallest detectable effect at your "
+            "sample size is one that you expect."
+        )
     if options.engine == "closed-form":
         found.append(
             "The closed form overstates low power and understates high power. Use the default."
@@ -241,9 +247,10 @@ def _regions_section(result: PowerResult, regions: Sequence[Place]) -> Section:
 def _data_section(evidence: Evidence, space: VolumeSpace, result: PowerResult) -> Section:
     text = (
         f"The search volume has {count(space.n_features, 'voxel')} and "
-        f"{decimal(result.volume.resels[3], 1)} resels, at {_fwhm(space, result)}."
+        f"{decimal(result.volume.resels[3], 1)} resels, at {_fwhm(space, result)}. The part of a "
+        "ball that lies outside it does not count."
     )
-    blocks: Sequence[str | Figure | Table]
+    blocks: Sequence[str | Figure | Table | Link]
     if evidence.study:
         blocks = study_section(evidence.study).blocks
         groups = evidence.study.design.labels("group")

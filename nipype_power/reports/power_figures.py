@@ -25,7 +25,7 @@ def curves_figure(result: PowerResult, places: Mapping[str, Place]) -> Figure:
         _draw_curves(left, result, places)
         single = next(iter(places.values())).single_voxel_power
         left.plot(result.n, single, color=COLORS[0], linestyle=":", label="one voxel alone")
-        left.legend(fontsize=8, loc="upper left")
+        left.legend(fontsize=8, loc="best")
         right.plot(result.n, result.detectable_effect, color=COLORS[-1])
         right.set(
             title=f"Smallest effect with {target} power",
@@ -46,7 +46,7 @@ def regions_figure(result: PowerResult, places: Mapping[str, Place]) -> Figure:
     """Draw the mean power of named regions against sample size."""
     with drawing(height=3.2) as page:
         _draw_curves(page.axes[0, 0], result, places)
-        page.axes[0, 0].legend(loc="upper left")
+        page.axes[0, 0].legend(loc="best")
         return page.finish("regions", "Mean power over the voxels of the most promising regions.")
 
 

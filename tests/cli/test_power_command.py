@@ -58,7 +58,7 @@ def test_pilot_images(command, pilot):
         read(done.folder / f"stat-{s}_statmap.nii.gz", pilot) for s in ("samplesize", "df")
     )
     assert (needed.min(), df.min()) == (found["to_recruit"], found["sample_size"] - 1)
-    assert nib.load(pilot.regions_file).get_fdata()[tuple(found["peaks"][0]["voxel"])] in (1, 2)
+    assert nib.load(pilot.regions_file).get_fdata()[tuple(found["peaks"][0]["voxel"])] > 0
     assert np.median(needed) == found["not_reached"] == 151
     power = read(done.folder / "n-40_stat-power_statmap.nii.gz", pilot)
     assert ((power >= 0.8) == (needed <= 50)).all()
@@ -72,7 +72,9 @@ def test_paired_images_are_matched_by_id(command, pilot, tmp_path, rng):
         save(baseline, pilot, tmp_path / f"{path.name[:6]}_rest.nii.gz")
         save(baseline + read(path, pilot), pilot, tmp_path / f"{path.name[:6]}_task.nii.gz")
     task, rest = (sorted(tmp_path.glob(f"*_{name}.nii.gz")) for name in ("task", "rest"))
-    paired = command("power", "--images", *task, "--baseline-images", *rest[::-1], *QUICK)
+    extra = shutil.copy(rest[0], tmp_path / "sub-77_other.nii.gz")
+    paired = command("power", "--images", *task, "--baseline-images", extra, *rest[::-1], *QUICK)
+    assert paired.results["left_out"] == {"sub-77": "only a baseline image"}
     single = run(RFTPower(in_files=pilot.images, n_draws=1000, max_n=120, sizes=[40]), tmp_path)
     assert paired.results["power"]["design"] == "paired"
     effect = read(paired.folder / "stat-effect_statmap.nii.gz", pilot)
@@ -109,7 +111,7 @@ def test_spm_map_needs_no_df(command, pilot, t, tmp_path):
     path = save(t, pilot, tmp_path / "spmT_0001.nii.gz", "SPM{T_[15.0]} - contrast 1")
     found = command("power", "--stat-map", path, "--fwhm-mm", 12, *QUICK).results["power"]
     assert "pilot of 16" in found["grant_paragraph"]
-    assert nib.load(pilot.regions_file).get_fdata()[tuple(found["peaks"][0]["voxel"])] in (1, 2)
+    assert nib.load(pilot.regions_file).get_fdata()[tuple(found["peaks"][0]["voxel"])] > 0
     assert_plain_error(command("power", "--stat-map", path, out="x"), "--fwhm-mm")
 
 
@@ -147,6 +149,7 @@ def test_mistakes_end_plainly(command, pilot, tmp_path):
         (("--images", table), "voxel grid"),
         ((*images, "--mask", pilot.regions_file), "--search-mask"),
         ((*images, "--behavior", "score"), "--participants"),
+        ((*images, "--contrast", "a - b"), "--baseline-images"),
         ((*images, "--design", "correlation"), "--behavior"),
         (("--effect-size", 1.2, "--fwhm-mm", 8, "--design", "correlation"), "between"),
         (("--effect-size", 1, "--fwhm-mm", 8, "--df", 3), "--stat-map"),

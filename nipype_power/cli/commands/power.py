@@ -6,6 +6,7 @@ from dataclasses import replace
 from nipype_power.cli.flags import add_options, existing_file, options_from
 from nipype_power.cli.running import add_run_arguments, builder_arguments
 from nipype_power.cli.study import add_study_arguments, execute_on_study
+from nipype_power.errors import InputError
 from nipype_power.options.power import EffectOptions, PowerOptions
 
 _FILES = {
@@ -46,6 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
     from nipype_power.workflows.power import init_power_wf
 
+    if arguments.contrast and not arguments.bids_derivatives:
+        raise InputError(
+            "--contrast is for --bids-derivatives. With images, use --baseline-images or --group."
+        )
     effect, options = options_from(arguments, EffectOptions), options_from(arguments, PowerOptions)
     if arguments.one_sided and options.tail == "both":
         options = replace(options, tail="negative" if (effect.effect_size or 0) < 0 else "positive")
