@@ -36,8 +36,8 @@ def screen_maps(maps: Array) -> Screening:
     """Screen a (maps, features) array. Very few maps or features say nothing, and pass."""
     if maps.shape[1] < _MIN_FEATURES:
         return Screening({}, {})
-    sample = _some_features(maps, _SAMPLED_FEATURES).astype(np.float64)
-    copies = _find_copies(_some_features(sample, _COMPARED_FEATURES))
+    sample = _some_features(maps, _SAMPLED_FEATURES)
+    copies = _find_copies(_some_features(sample, _COMPARED_FEATURES).astype(np.float64))
     return Screening(copies, _find_outliers(sample) if len(maps) >= _MIN_MAPS else {})
 
 
@@ -62,12 +62,15 @@ def _find_copies(maps: Array) -> dict[int, int]:
 
 
 def _find_outliers(maps: Array) -> dict[int, str]:
-    levels, spreads = maps.mean(axis=1), maps.std(axis=1)
+    median = np.median(maps, axis=0)
+    blocks = (maps[rows].astype(np.float64) for rows in slices(len(maps), 512))
+    levels, spreads, distances = np.hstack(
+        [[b.mean(axis=1), b.std(axis=1), np.linalg.norm(b - median, axis=1)] for b in blocks]
+    )
     usual_level, usual_spread = np.median(levels), np.median(spreads)
     shifts = np.abs(levels - usual_level)
     # In a large sample some levels are far by chance; a gross one also exceeds a map's own spread.
     far_level = max(_FAR_LEVEL * _SD_PER_MAD * np.median(shifts), usual_spread)
-    distances = np.linalg.norm(maps - np.median(maps, axis=0), axis=1)
     usual_distance = np.median(distances)
     outliers = {}
     for row, (level, spread, distance) in enumerate(zip(levels, spreads, distances, strict=True)):
