@@ -145,6 +145,15 @@ def test_interval_covers_though_folds_share_training_runs(rng):
     )
 
 
+def test_interval_is_wider_by_root_two_where_runs_train_each_other(rng):
+    right, tested = rng.binomial(100, 0.5, 8), np.full(8, 100)
+    shared, independent = (
+        pooled_accuracy(right, tested, n_bootstraps=500, alpha=0.05, seed=0, independent=flag)
+        for flag in (False, True)
+    )
+    np.testing.assert_allclose(shared - shared[0], np.sqrt(2) * (independent - independent[0]))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("block_length", [1, 5])
 def test_permutation_p_is_valid_with_autocorrelated_noise(block_length, rng):
