@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.null_designs import DESIGNS, Sample, null_p_values
 
-N_STUDIES, N_FEWER = 1000, 400
+N_STUDIES, N_FEWER = 1000, 300
 BESIDE_THE_TOOLBOX = [
     "task, one group",
     "task, within-group",

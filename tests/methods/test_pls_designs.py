@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
@@ -91,12 +92,19 @@ def test_the_multiblock_map_finds_what_the_task_map_finds(rng):
     assert np.sum(both.p_fwe[:, 0] <= 0.05) > 0.7 * np.sum(task.p_fwe[:, 0] <= 0.05) > 20
 
 
-def test_confounds_give_adjusted_means(rng):
-    brain, groups = rng.normal(size=(20, 8)), np.arange(20) < 8
+def test_confounds_give_adjusted_means_with_sandwich_errors(rng):
+    groups = np.arange(20) < 8
     age = rng.normal(size=20) + groups
-    result = task_pls(brain, groups=groups, confounds=age, contrasts="True - False")
-    slopes = np.linalg.lstsq(np.column_stack([groups, age, np.ones(20)]), brain)[0]
-    assert_allclose(result.brain_saliences[:, 0] * result.singular_values, slopes[0] / np.sqrt(2))
+    brain = rng.normal(size=(20, 8)) + 3 * age[:, None]
+    result = task_pls(
+        brain, groups=groups, confounds=age, contrasts="True - False", n_bootstraps=8000
+    )
+    design = np.column_stack([groups, age, np.ones(20)])
+    fits = [sm.OLS(np.sqrt(0.5) * feature, design).fit() for feature in brain.T]
+    assert_allclose(
+        result.brain_saliences[:, 0] * result.singular_values, [f.params[0] for f in fits]
+    )
+    assert_allclose(result.standard_errors[:, 0], [f.HC0_se[0] for f in fits], rtol=0.04)
 
 
 def test_design_intervals_come_from_each_draws_own_decomposition(rng):
