@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.tables import Table
+from nipype_power.io.tables import PackedRows, Table
 from nipype_power.methods.arrays import Array
 from nipype_power.options import ReadingOptions
 
@@ -170,13 +170,22 @@ def _refuse_missing_codes(table: Table, name: str, numbers: Array) -> None:
 def read_matrix(table: Table, columns: Sequence[int] | None = None) -> Array:
     """Return some columns, or all, as a (rows, columns) array with NaN for missing cells."""
     chosen = range(len(table.header)) if columns is None else columns
+    matrix = None
+    if isinstance(table.rows, PackedRows) and len(table.rows) and len(chosen):
+        with suppress(ValueError):
+            matrix = table.rows.parse(chosen)
+    if matrix is None:
+        matrix = _parse_rows(table, chosen)
+    matrix[np.isinf(matrix)] = np.nan
+    return matrix
+
+
+def _parse_rows(table: Table, chosen: Sequence[int]) -> Array:
+    """Read numbers in any spelling, and name a cell that is none."""
     matrix = np.empty((len(table.rows), len(chosen)))
     with_commas: list[str] = []
     for values, row, line in zip(matrix, table.rows, table.lines, strict=True):
-        cells = row if columns is None else [row[index] for index in chosen]
-        with suppress(ValueError):
-            values[:] = cells
-            continue
+        cells = [row[index] for index in chosen]
         if "," in "".join(cells) and len(with_commas) < _INSPECTED_CELLS:
             with_commas += cells
         values[:] = parse_numbers(cells)
@@ -188,5 +197,4 @@ def read_matrix(table: Table, columns: Sequence[int] | None = None) -> Array:
                     "Correct it, or write n/a."
                 )
     _refuse_ambiguous_marks(table, table.name, [cell for cell in with_commas if cell != "."])
-    matrix[np.isinf(matrix)] = np.nan
     return matrix

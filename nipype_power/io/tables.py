@@ -15,9 +15,11 @@ from typing import Any
 from zipfile import BadZipFile
 
 import charset_normalizer
+import numpy as np
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.names import refuse_repeats
+from nipype_power.methods.arrays import Array
 
 MAX_TABLE_BYTES = 500 * 2**20
 TABLE_SUFFIXES = (".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz", ".xlsx", ".xls")
@@ -26,8 +28,8 @@ _SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 8_000_000
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
-class _PackedRows(Sequence[list[str]]):
-    """Rows held as one string each. A string for each cell would take seven times the memory."""
+class PackedRows(Sequence[list[str]]):
+    """Rows held as one string each, cells parted by NUL: a seventh of a string for each cell."""
 
     def __init__(self, packed: list[str], columns: Sequence[int]) -> None:
         self._packed, self._columns = packed, columns
@@ -37,10 +39,20 @@ class _PackedRows(Sequence[list[str]]):
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return _PackedRows(self._packed[index], self._columns)
+            return PackedRows(self._packed[index], self._columns)
         cells, last = self._packed[index].split("\0"), self._columns[-1]
         cells += [""] * (last + 1 - len(cells))
         return cells if len(self._columns) > last else [cells[i] for i in self._columns]
+
+    def parse(self, columns: Sequence[int]) -> Array:
+        """Return columns of plain numbers or n/a, without unpacking; or raise `ValueError`."""
+        return np.loadtxt(
+            (text.replace("n/a", "nan") for text in self._packed),
+            delimiter="\0",
+            comments=None,
+            usecols=[self._columns[index] for index in columns],
+            ndmin=2,
+        )
 
 
 @dataclass(frozen=True)
@@ -136,13 +148,13 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
     """
     path = Path(path)
     is_excel = path.suffix.lower() in (".xlsx", ".xls")
-    cells, delimiter = (_excel_cells if is_excel else _text_cells)(_read_bytes(path), path.name)
+    rows, delimiter = (_excel_rows if is_excel else _text_rows)(_read_bytes(path), path.name)
     lines, packed, filled = [], [], []
-    for line, row in enumerate(cells, 1):
-        if count := len(row) - row.count(""):
+    for line, row in enumerate(rows, 1):
+        if text := row.rstrip("\0"):
             lines.append(line)
-            packed.append("\0".join(row).rstrip("\0"))
-            filled.append(count)
+            packed.append(text)
+            filled.append(_count_filled(text))
     if len(lines) < 1 + header:
         raise InputError(f"{path.name} has no rows of data. Check that it is the right file.")
 
@@ -167,11 +179,14 @@ def read_table(path: str | Path, *, header: bool = True) -> Table:
     names = first if header else [str(number + 1) for number in range(len(first))]
     used: Sequence[int] = range(len(names))
     if unnamed := [index for index in used if not names[index]]:
-        holding = {index for row in _PackedRows(body, used) for index in unnamed if row[index]}
+        holding = {index for row in PackedRows(body, used) for index in unnamed if row[index]}
         used = [index for index in used if names[index] or index in holding]
-    return Table(
-        path.name, [names[i] for i in used], _PackedRows(body, used), body_lines, delimiter
-    )
+    return Table(path.name, [names[i] for i in used], PackedRows(body, used), body_lines, delimiter)
+
+
+def _count_filled(text: str) -> int:
+    has_gaps = text[0] == "\0" or "\0\0" in text
+    return text.count("\0") + 1 - (text.split("\0").count("") if has_gaps else 0)
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -191,7 +206,7 @@ def _read_bytes(path: Path) -> bytes:
     return bytes(content)
 
 
-def _text_cells(content: bytes, name: str) -> tuple[Iterable[list[str]], str]:
+def _text_rows(content: bytes, name: str) -> tuple[Iterable[str], str]:
     decoded = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()
@@ -201,11 +216,16 @@ def _text_cells(content: bytes, name: str) -> tuple[Iterable[list[str]], str]:
     return _split(text, delimiter, name), delimiter
 
 
-def _split(text: str, delimiter: str, name: str) -> Iterator[list[str]]:
+def _split(text: str, delimiter: str, name: str) -> Iterator[str]:
+    padding = set(' "\t') - set(delimiter.strip(" "))
+    if text.isascii() and not any(character in text for character in padding):
+        # Bare numbers, which is what large tables hold.
+        yield from (line.replace(delimiter, "\0") for line in text.splitlines())
+        return
     lines = (found[0] for found in _LINE.finditer(text))
     try:
         for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
-            yield list(map(str.strip, row))
+            yield "\0".join(map(str.strip, row))
     except csv.Error as error:
         raise InputError(f"Cannot read {name} ({error}). Look for an unclosed quote.") from None
 
@@ -230,7 +250,7 @@ def _sniff(sample: str) -> str:
         return "\t"
 
 
-def _excel_cells(content: bytes, name: str) -> tuple[Iterable[list[str]], str]:
+def _excel_rows(content: bytes, name: str) -> tuple[Iterable[str], str]:
     import openpyxl
 
     try:
@@ -238,4 +258,5 @@ def _excel_cells(content: bytes, name: str) -> tuple[Iterable[list[str]], str]:
     except (BadZipFile, KeyError, OSError):
         raise InputError(f"{name} is not an xlsx workbook. Save it as xlsx, CSV or TSV.") from None
     rows = book.worksheets[0].iter_rows(values_only=True)
-    return (["" if cell is None else str(cell).strip() for cell in row] for row in rows), "\t"
+    texts = (("" if cell is None else str(cell).strip() for cell in row) for row in rows)
+    return map("\0".join, texts), "\t"
