@@ -9,11 +9,18 @@ from nipype_power.io.maps import count_features, list_maps
 from nipype_power.io.tables import is_table
 
 _BYTES_PER_VALUE = 4
+_MOST_HEADERS = 200
 
 
 def data_gb(paths: Iterable[str | Path]) -> float:
     """Return the size of all values in these images or tables, in single precision, unmasked."""
-    return sum(map(_count_bytes, paths)) / 2**30
+    # Of thousands of files, the largest of each few of like size stands for them all.
+    by_size = sorted(
+        paths, key=lambda path: Path(path).stat().st_size if Path(path).exists() else 0
+    )
+    step = max(1, math.ceil(len(by_size) / _MOST_HEADERS))
+    groups = (by_size[start : start + step] for start in range(0, len(by_size), step))
+    return sum(len(group) * _count_bytes(group[-1]) for group in groups) / 2**30
 
 
 def maps_gb(paths: Sequence[str | Path], mask_file: str | Path | None = None) -> float:

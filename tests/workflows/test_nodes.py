@@ -1,3 +1,4 @@
+import nibabel as nib
 import pytest
 from nipype import Function, Node, Workflow
 
@@ -44,3 +45,11 @@ def test_a_node_refuses_more_than_the_machine_has(study, monkeypatch, tmp_path):
     monkeypatch.setattr(MapSimilarity, "working_gb", lambda self: 1e6)
     with pytest.raises(InputError, match=r"MapSimilarity needs about 1,000,000\.50 GB"):
         MapSimilarity(in_files=study.images).run(cwd=tmp_path)
+
+
+def test_the_size_of_many_files_misses_no_large_one(study, tmp_path):
+    large = tmp_path / "4d.nii.gz"
+    nib.concat_images(study.images).to_filename(large)
+    one = data_gb(study.images[:1])
+    assert data_gb(study.images * 25) == pytest.approx(1000 * one)
+    assert 1040 * one <= data_gb([*study.images * 25, large]) <= 1300 * one
