@@ -104,7 +104,10 @@ def test_confounds_give_adjusted_means_with_sandwich_errors(rng):
     assert_allclose(
         result.brain_saliences[:, 0] * result.singular_values, [f.params[0] for f in fits]
     )
-    assert_allclose(result.standard_errors[:, 0], [f.HC0_se[0] for f in fits], rtol=0.04)
+    # People are drawn within their group, so their influences vary around the group's mean.
+    influences = np.array([np.linalg.pinv(design)[0] * fit.resid for fit in fits])
+    variances = sum(own.sum() * influences[:, own].var(axis=1) for own in (groups, ~groups))
+    assert_allclose(result.standard_errors[:, 0], np.sqrt(variances), rtol=0.04)
 
 
 def test_design_intervals_come_from_each_draws_own_decomposition(rng):

@@ -203,10 +203,15 @@ def _test(
         num_threads=run.num_threads,
         progress=progress,
     )
+    if contrasts is None:
+        # A step means nothing unless the steps before it passed.
+        p_values = np.maximum.accumulate(p_values)
+        if model.unit_effects:
+            # Where noise weighs as much as an effect, some of the effect spills into later maps.
+            p_fwe[1:] = np.maximum(p_fwe[1:], p_values[1:, None])
     if options.lv_test == "rotated":
-        return rotated_p_values(model, found, toolbox, gram), p_fwe
-    # A step means nothing unless the steps before it passed.
-    return np.maximum.accumulate(p_values) if contrasts is None else p_values, p_fwe
+        p_values = rotated_p_values(model, found, toolbox, gram)
+    return p_values, p_fwe
 
 
 def limits(draws: Array, observed: Array, options: PLSOptions) -> Array:
