@@ -25,8 +25,12 @@ from nipype_power.io.timing import read_timing
 from nipype_power.io.tsv import write_tsv
 from nipype_power.options import ReadingOptions
 from nipype_power.options.first_level import FirstLevelOptions, MotionOptions, ParcelOptions
-from nipype_power.workflows.derivatives import init_average_wf, init_derivatives_wf
-from nipype_power.workflows.first_level import init_first_level_wf, init_parcels_wf
+from nipype_power.workflows import (
+    init_average_wf,
+    init_derivatives_wf,
+    init_first_level_wf,
+    init_parcels_wf,
+)
 
 
 def execute_on_derivatives(analysis: Workflow, arguments: argparse.Namespace) -> None:

@@ -1,17 +1,6 @@
 """Studies with a known truth, for the demo, the tests and the benchmarks."""
 
-from nipype_power.simulate.study import SimulatedStudy, simulate_study
+import lazy_loader
 
-__all__ = ["SimulatedStudy", "simulate_study"]
-
-
-def __getattr__(name: str):  # type: ignore[no-untyped-def]  # noqa: ANN202
-    import importlib
-    import pkgutil
-
-    if name[0].isupper() or name.startswith(("init_", "simulate_")):
-        for found in pkgutil.iter_modules(__path__):
-            module = importlib.import_module(f"{__name__}.{found.name}")
-            if hasattr(module, name):
-                return getattr(module, name)
-    raise AttributeError(name)
+# The names are listed in __init__.pyi. A job imports only the subject that it runs.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,7 +4,7 @@ from typing import Any
 
 from nipype import Node, Workflow
 
-from nipype_power.interfaces.decoding import (
+from nipype_power.interfaces import (
     CheckRuns,
     GroupDecoding,
     GroupSearchlight,

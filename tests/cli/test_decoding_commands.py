@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from nipype_power.interfaces.decoding import Searchlight
+from nipype_power.interfaces import Searchlight
 from nipype_power.io.tsv import write_tsv
 from nipype_power.simulate.fmriprep import simulate_fmriprep
 from nipype_power.simulate.movie import simulate_movie

@@ -1,9 +1,7 @@
 """What holds for every interface."""
 
-import importlib
 import os
 import pickle
-import pkgutil
 import shutil
 from pathlib import Path
 
@@ -13,23 +11,13 @@ from nipype.utils.misc import flatten
 
 from nipype_power import interfaces
 from nipype_power.interfaces import BrainBehaviorRegression
-from nipype_power.interfaces.base import Step
 from tests.interfaces.examples import Examples
 
 COMPARED = (".nii.gz", ".tsv", ".npy")
-MODULES = [
-    importlib.import_module(found.name)
-    for found in pkgutil.walk_packages(interfaces.__path__, "nipype_power.interfaces.")
-]
-NODES = {
-    name
-    for module in MODULES
-    for name, item in vars(module).items()
-    if isinstance(item, type) and issubclass(item, Step) and item.output_spec and name[0] != "_"
-}
+NODES = interfaces.__all__
 
 
-@pytest.mark.parametrize("name", sorted(NODES))
+@pytest.mark.parametrize("name", NODES)
 def test_is_documented_versioned_and_picklable(name):
     interface = getattr(interfaces, name)()
     for spec in (interface.inputs, interface.output_spec()):
@@ -60,7 +48,7 @@ def written_in(folder):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(NODES))
+@pytest.mark.parametrize("name", NODES)
 def test_keeps_its_outputs_as_node_and_map_node(name, examples, tmp_path):
     assert hasattr(examples, name), f"Add inputs for {name} to tests/interfaces/examples.py."
     inputs, (alone, folder) = getattr(examples, name)(), examples.run(name)

@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage
 
 from nipype_power.errors import InputError
-from nipype_power.interfaces.decoding import CheckRuns, CleanRun
+from nipype_power.interfaces import CheckRuns, CleanRun
 from nipype_power.io.decoding.runs import RunFiles, by_participant, list_runs
 from nipype_power.io.tsv import write_tsv
 from nipype_power.methods.decoding.cleaning import clean

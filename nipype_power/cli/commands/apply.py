@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    from nipype_power.workflows.prediction import init_application_wf
+    from nipype_power.workflows import init_application_wf
 
     options = options_from(arguments, ApplicationOptions)
     workflow = init_application_wf(options=options, **builder_arguments(arguments))

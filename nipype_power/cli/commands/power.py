@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    from nipype_power.workflows.power import init_power_wf
+    from nipype_power.workflows import init_power_wf
 
     if arguments.contrast and not arguments.bids_derivatives:
         raise InputError(

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    from nipype_power.workflows.prediction import init_prediction_wf
+    from nipype_power.workflows import init_prediction_wf
 
     options = options_from(arguments, PredictionOptions)
     workflow = init_prediction_wf(

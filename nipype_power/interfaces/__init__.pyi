@@ -1,0 +1,68 @@
+from .application import ApplyConnectomeModel
+from .connectivity import FrameConnectivity
+from .decoding.classification import LDAClassification
+from .decoding.cleaning import CleanRun
+from .decoding.group import GroupDecoding, GroupSearchlight
+from .decoding.inputs import CheckRuns
+from .decoding.reproducibility import ReproducibilityMap
+from .decoding.searchlight import (
+    PrepareSearchlight,
+    Searchlight,
+    SearchlightBlock,
+    SearchlightSummary,
+)
+from .first_level import FirstLevelContrast, GroupRuns
+from .index import ResultsIndex
+from .parcels import ParcelTimeSeries
+from .pls import BehaviorPLS, MultiblockPLS, TaskPLS
+from .power import RFTPower
+from .prediction import (
+    ConnectomePrediction,
+    PredictionBlock,
+    PredictionSummary,
+    PreparePrediction,
+)
+from .random_fields import EstimateSmoothness, RFTThreshold
+from .regression import BrainBehaviorRegression, GroupContrast
+from .scans import AverageMaps, JoinParticipants, ScanSummary
+from .similarity import MapSimilarity, PenetrationMap
+from .stability import CompareSubsamples, DrawSubsamples, StabilitySummary
+
+__all__ = [
+    "ApplyConnectomeModel",
+    "AverageMaps",
+    "BehaviorPLS",
+    "BrainBehaviorRegression",
+    "CheckRuns",
+    "CleanRun",
+    "CompareSubsamples",
+    "ConnectomePrediction",
+    "DrawSubsamples",
+    "EstimateSmoothness",
+    "FirstLevelContrast",
+    "FrameConnectivity",
+    "GroupContrast",
+    "GroupDecoding",
+    "GroupRuns",
+    "GroupSearchlight",
+    "JoinParticipants",
+    "LDAClassification",
+    "MapSimilarity",
+    "MultiblockPLS",
+    "ParcelTimeSeries",
+    "PenetrationMap",
+    "PredictionBlock",
+    "PredictionSummary",
+    "PreparePrediction",
+    "PrepareSearchlight",
+    "RFTPower",
+    "RFTThreshold",
+    "ReproducibilityMap",
+    "ResultsIndex",
+    "ScanSummary",
+    "Searchlight",
+    "SearchlightBlock",
+    "SearchlightSummary",
+    "StabilitySummary",
+    "TaskPLS",
+]
