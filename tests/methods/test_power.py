@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,13 @@ from scipy import ndimage, stats
 
 from benchmarks.validate_power import POPULATIONS, experiment
 from nipype_power.errors import InputError
-from nipype_power.methods.power import fit_pilot, power_from_effect, power_from_pilot
+from nipype_power.methods.parallel import no_progress
+from nipype_power.methods.power import StudyDesign, fit_pilot, power_from_effect, power_from_pilot
 from nipype_power.methods.power.ball import Ball
 from nipype_power.methods.power.closed_form import noncentral_densities
+from nipype_power.methods.power.lattice import LatticeTable
 from nipype_power.methods.power.places import peak_places, region_places
-from nipype_power.methods.random_fields import Smoothness
+from nipype_power.methods.random_fields import SearchVolume, Smoothness
 from nipype_power.options.power import PowerOptions
 from nipype_power.simulate.fields import brain_space, smooth_fields
 
@@ -46,13 +49,7 @@ def pilot(noise):
 
 @pytest.mark.parametrize(
     ("name", "effect", "fwhm", "groups"),
-    [
-        ("t", 0.7, 2, None),
-        ("t", 1.2, 3, None),
-        ("f", 1.0, 2, 3),
-        *(pytest.param("t", d, f, None, marks=pytest.mark.slow) for d, f in ((0.5, 4), (1, 6))),
-        pytest.param("f", 0.8, 4, 4, marks=pytest.mark.slow),
-    ],
+    [("t", 0.7, 2, None), ("t", 1.2, 3, None), ("f", 1.0, 2, 3)],
 )
 def test_power_matches_the_monte_carlo_tables(name, effect, fwhm, groups):
     rows = table(f"mc_power_{name}")
@@ -69,6 +66,29 @@ def test_power_matches_the_monte_carlo_tables(name, effect, fwhm, groups):
     assert rows.power.max() > 0.5
     assert_allclose(result.thresholds[columns], rows.threshold, rtol=1e-6)
     assert_allclose(whole_ball(result)[columns], rows.power, atol=0.03)
+
+
+@pytest.mark.slow
+def test_every_row_of_the_monte_carlo_tables():
+    mask, errors = np.load(REFERENCE / "masks.npz")["ellipsoid"], []
+    t = table("mc_power_t").assign(fwhm=lambda rows: rows.fwhm_x, df1=0)
+    f = table("mc_power_f").assign(n=lambda rows: rows.groups * rows.per_group)
+    for (fwhm, k), rows in pd.concat([t, f.assign(d=f.cohen_f)]).groupby(["fwhm", "df1"]):
+        design = StudyDesign("f", int(k)) if k else StudyDesign()
+        ball, n = Ball(np.full(3, fwhm), Smoothness(fwhm)), np.unique(rows.n)
+        test = {"alpha": 0.05, "numerator_df": design.numerator_df, "tail": "positive"}
+        threshold = partial(SearchVolume.of(mask, fwhm).threshold, **test)
+        run = {
+            "n_draws": PowerOptions.n_draws,
+            "seed": 0,
+            "num_threads": 1,
+            "progress": no_progress,
+        }
+        lattice = LatticeTable(ball, np.array([ball.n_voxels]), design, n, threshold, **run)
+        power = lattice.power(0, rows.d.to_numpy())[np.searchsorted(n, rows.n), range(len(rows))]
+        errors.extend(abs(power - rows.power))
+    print(f"Largest error of {len(errors)}: {max(errors):.3f}")
+    assert max(errors) < 0.03
 
 
 @pytest.mark.parametrize(
