@@ -1,6 +1,7 @@
 """What all nodes do around their own work."""
 
 import logging
+import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nipype.interfaces.base import SimpleInterface
@@ -70,6 +71,8 @@ class Step(SimpleInterface):
         check_memory(type(self).__name__, self.memory_gb(), machine_gb())
         # The cache and the provenance need the files as they were when the work was done.
         runtime.input_digests = digests_in(self.inputs.trait_get(), self.num_threads)
+        if os.environ.get("OPENBLAS_NUM_THREADS") != "1":
+            import scipy.linalg  # noqa: F401  (its BLAS can be limited only once it is loaded)
         with single_threaded_blas():
             self._work(OutputFolder(runtime.cwd))
         for path, digest in runtime.input_digests.items():
