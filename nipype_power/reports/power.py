@@ -87,6 +87,8 @@ def _answer(evidence: Evidence, space: VolumeSpace, result: PowerResult, best: P
         place = space.locate(best.voxel)["label"]
         subject = f"the pilot's most promising effect, {effect} at {place}"
         remedy = "Collect a larger pilot, or plan for a stated effect size"
+    if result.like_noise and math.isinf(best.sample_size):
+        return f"The pilot cannot be told from noise, so it supports no sample size. {remedy}."
     if math.isfinite(best.sample_size):
         needed = _sample(result, best.sample_size)
         return f"You need {needed} for {target} power to detect {subject}."

@@ -219,4 +219,5 @@ def _power(
         ball=ball,
         design=design,
         options=options,
+        like_noise=beliefs.like_noise,
     )

@@ -9,6 +9,7 @@ from scipy import special
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.power.ball import MAX_RADIUS, Ball
 from nipype_power.methods.power.pilot import Pilot, typical_smoothness
+from nipype_power.methods.random_fields import SearchVolume
 
 _N_LEVELS = 121
 _TYPICAL_WEIGHT = 300  # what real scans have taught us, in df times independent balls
@@ -18,6 +19,8 @@ _SURROUND = 3  # radii
 _MAX_REMOVED = 0.7  # of the surround
 _FAR_GAIN = 2.1  # variance that this takes off, over the share removed times the far variance
 _MAX_SURROUND_SDS = 4
+_LOCAL_ALPHA, _OVERALL_ALPHA = 0.045, 0.005
+_NORMAL_DF = 10_000
 
 
 def tame(statistic: Array, pilot: Pilot) -> Array:
@@ -119,16 +122,31 @@ class BallMeanModel:
 
     def likelihood(self, sizes: Array, means: Array) -> Array:
         """Return that of means less `wide_noise`, (kinds, levels), up to a factor for each row."""
+        variance = self._variance(sizes, gain=_FAR_GAIN * self._removed * self._noise.far)
+        log = -((means[:, None] - self.levels) ** 2 / variance + np.log(variance)) / 2
+        return np.exp((log - log.max(axis=1, keepdims=True)).clip(min=-60))
+
+    def beyond_noise(self, sizes: Array, means: Array, overall: float, search: Array) -> bool:
+        """Test if a searched ball stands out from the ``overall`` mean, or that mean from null."""
+        # `_FAR_GAIN` suits pilots with effects; a test may count only on what far noise must give.
+        gain = (2 - self._removed) * self._removed * self._noise.far
+        at_null = np.abs(self.levels - self.null).argmin()
+        z = (means - overall) / np.sqrt(self._variance(sizes, gain)[:, at_null])
+        # A ball smooths like a Gaussian with a fifth of its squared radius as variance.
+        fwhm = np.hypot(self._ball.smoothness.fwhm, self._ball.radius * np.sqrt(8 * np.log(2) / 5))
+        local = SearchVolume.of(search, fwhm).threshold(_NORMAL_DF, alpha=_LOCAL_ALPHA, tail="both")
+        shift = special.stdtrit(self._pilot.df, 1 - _OVERALL_ALPHA / 2) * self.shift_sd
+        return bool(np.abs(z).max() > local or abs(overall - self.null) > shift)
+
+    def _variance(self, sizes: Array, gain: float) -> Array:
         # The part that is linear in the noise is correlated like it, and the rest like its square.
-        ball, noise = self._ball, self._noise
+        ball = self._ball
         cut = np.maximum(ball.mean_correlation(sizes) - ball.whole_correlation, 0)
-        first = noise.between + cut - _FAR_GAIN * self._removed * noise.far
+        first = self._noise.between + cut - gain
         second = ball.mean_correlation(sizes, 2)
         second = np.maximum(second - self._own.shared**2, second / 5)
         variance = np.outer(first, self._linear) + np.outer(second, self._rest)
-        variance *= max(1, _FEW_DF / self._pilot.df) ** 3
-        log = -((means[:, None] - self.levels) ** 2 / variance + np.log(variance)) / 2
-        return np.exp((log - log.max(axis=1, keepdims=True)).clip(min=-60))
+        return variance * max(1, _FEW_DF / self._pilot.df) ** 3
 
     def unevenness(self, within: float, prior: Array, sizes: Array) -> float:
         """Return `Beliefs.unevenness`, from the mean variance ``within`` balls of these sizes."""

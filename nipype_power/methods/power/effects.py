@@ -23,6 +23,7 @@ _N_BINS, _N_FITTED_BINS = 400, 30
 _LEARNING_RATE = 0.3  # the candidate priors and the normal model are only approximate
 _TYPICAL_UNEVENNESS = 0.21
 _MAX_LUCK = 1.4
+_NOISE_IF_IN_DOUBT = 0.6  # probability that a pilot which looks like noise is noise
 _LUCKY_N = 5  # a pilot this small owes all its excess unevenness to luck, a larger one less
 
 
@@ -38,6 +39,8 @@ class Beliefs:
     weights : (kinds, ratios) array, whose rows sum to 1
     unevenness : float
         How much the ratio varies within a ball: the SD of noise that would vary as much there.
+    like_noise : bool
+        Whether the pilot cannot be told from noise.
     """
 
     kinds: Array
@@ -45,6 +48,7 @@ class Beliefs:
     ratios: Array
     weights: Array
     unevenness: float = 0.0
+    like_noise: bool = False
 
 
 def ball_mean_beliefs(pilot: Pilot, ball: Ball, search: Array) -> Beliefs:
@@ -80,16 +84,21 @@ def calibrated_beliefs(pilot: Pilot, ball: Ball, search: Array) -> Beliefs:
     unevenness = model.unevenness(within, prior, sizes)
     luck = np.clip(unevenness / _TYPICAL_UNEVENNESS, 1, _MAX_LUCK) ** (_LUCKY_N / pilot.n)
 
-    searched = search[pilot.mask]
+    searched, overall = search[pilot.mask], means.mean()
     if not searched.all():
         sizes, means = ball.means(search, tamed[searched])
+    kinds, kind_sizes, kind_means = _group(means - wide_noise[searched], sizes, _N_BINS)
+    like_noise = not model.beyond_noise(kind_sizes, kind_means, overall, search)
     # The surround may only weaken a ball, or a strong response would get a ring of the other sign.
     limits = np.minimum(means, model.null), np.maximum(means, model.null)
     kinds, sizes, means = _group((means - wide_noise[searched]).clip(*limits), sizes, _N_BINS)
     posterior = model.likelihood(sizes, means) * prior
     posterior /= posterior.sum(axis=1, keepdims=True)
-    to_truth = _undo_common_errors(model, shifts, joint, pilot, luck)
-    return Beliefs(kinds, sizes, RATIOS, posterior @ to_truth, min(unevenness, _TYPICAL_UNEVENNESS))
+    weights = posterior @ _undo_common_errors(model, shifts, joint, pilot, luck)
+    if like_noise:
+        weights += _NOISE_IF_IN_DOUBT * ((RATIOS == 0) - weights)
+    unevenness = min(unevenness, _TYPICAL_UNEVENNESS)
+    return Beliefs(kinds, sizes, RATIOS, weights, unevenness, like_noise)
 
 
 def _undo_common_errors(

@@ -37,6 +37,8 @@ class PowerResult:
     ball : Ball
     design : StudyDesign
     options : PowerOptions
+    like_noise : bool
+        Whether the pilot cannot be told from noise, which keeps all power low.
     """
 
     n: Array
@@ -51,6 +53,7 @@ class PowerResult:
     ball: Ball
     design: StudyDesign
     options: PowerOptions
+    like_noise: bool
 
     @property
     def effect(self) -> Array:
