@@ -19,3 +19,4 @@ autodoc_typehints = "none"
 autodoc_preserve_defaults = False
 napoleon_use_ivar = True
 myst_heading_anchors = 3
+autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}

@@ -10,7 +10,7 @@ from nipype import DataSink, Function, IdentityInterface, Merge, Node
 from niworkflows.engine.workflows import LiterateWorkflow
 
 from nipype_power.interfaces import BrainBehaviorRegression, FirstLevelContrast, JoinParticipants
-from nipype_power.options.first_level import FirstLevelOptions
+from nipype_power.options import FirstLevelOptions
 from nipype_power.reports.first_level import first_level_methods
 from nipype_power.simulate import simulate_fmriprep
 

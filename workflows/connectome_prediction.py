@@ -4,8 +4,8 @@ Copy this file and replace the simulated studies with your own files and columns
 """
 
 from nipype_power.execution import run_workflow
-from nipype_power.options.connectome import PredictionOptions
-from nipype_power.simulate.timeseries import simulate_timeseries
+from nipype_power.options import PredictionOptions
+from nipype_power.simulate import simulate_timeseries
 from nipype_power.workflows import init_application_wf, init_prediction_wf
 
 

@@ -5,7 +5,7 @@ Copy this file and replace the simulated folder, the contrast and the columns wi
 
 from nipype_power.execution import run_workflow
 from nipype_power.io.bids import Dataset, Selection, find_bold
-from nipype_power.options.first_level import FirstLevelOptions, MotionOptions
+from nipype_power.options import FirstLevelOptions, MotionOptions
 from nipype_power.simulate import simulate_fmriprep
 from nipype_power.workflows import init_derivatives_wf, init_first_level_wf, init_stability_wf
 

@@ -5,7 +5,7 @@ Copy this file and replace the simulated study with your own files. For a task, 
 """
 
 from nipype_power.execution import run_workflow
-from nipype_power.options.decoding import DecodingOptions, SampleOptions, SearchlightOptions
+from nipype_power.options import DecodingOptions, SampleOptions, SearchlightOptions
 from nipype_power.simulate import simulate_movie
 from nipype_power.workflows import init_decoding_wf, init_searchlight_wf
 

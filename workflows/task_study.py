@@ -5,7 +5,7 @@ Copy this file and replace the simulated study with your own files and columns.
 
 from nipype_power.execution import run_workflow
 from nipype_power.options import ContrastOptions, StabilityOptions, TaskPLSOptions
-from nipype_power.simulate.task import simulate_task
+from nipype_power.simulate import simulate_task
 from nipype_power.workflows import init_pls_wf, init_regression_wf, init_stability_wf
 
 

@@ -37,9 +37,10 @@ def stability_report(
     needed = first.forecasts["regression"].size_for(options.target_similarity)[0]
     labels = entity_labels(list(results))
     methods = _methods(study, results, options)
+    named = {"the mean effect" if name == "mean" else name: results[name] for name in results}
     return Report(
-        title=f"Does the map of {listing(list(results))} replicate, and at what sample size?",
-        answer=[text for name, found in results.items() for text in _answer(name, found, options)],
+        title=f"Does the map of {listing(list(named))} replicate, and at what sample size?",
+        answer=[text for name, found in named.items() for text in _answer(name, found, options)],
         key_numbers=[
             (f"{len(study.participants):,}", "participants"),
             (

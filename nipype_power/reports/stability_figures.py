@@ -181,7 +181,9 @@ def difference_figure(label: str, result: StabilityResult, space: Space) -> Figu
 def _draw_measure(axes: Axes, result: StabilityResult, measure: str, title: str, unit: str) -> None:
     for series, method in enumerate(METHODS):
         estimate = result.curves[method][measure]
-        curve(axes, result.sizes, *estimate, series=series, label=METHOD_NAMES[method])
+        # The two curves often coincide, and the second must not hide the first.
+        style = {"linestyle": "--", "markerfacecolor": "none", "markersize": 7} if series else {}
+        curve(axes, result.sizes, *estimate, series=series, label=METHOD_NAMES[method], **style)
     _label(axes, title, unit)
 
 

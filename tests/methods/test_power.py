@@ -21,6 +21,7 @@ from nipype_power.methods.power.places import peak_places, region_places
 from nipype_power.methods.random_fields import SearchVolume, Smoothness
 from nipype_power.options.power import PowerOptions
 from nipype_power.simulate.fields import brain_space, smooth_fields
+from nipype_power.simulate.pilot import long_tailed_noise
 
 REFERENCE = Path(__file__).parent / "reference" / "power"
 CUBE = np.ones((16, 16, 16), dtype=bool)
@@ -259,6 +260,18 @@ def test_pure_noise_marks_next_to_nothing(noise):
             result = power_from_pilot(pilot, options=replace(QUICK, estimator=estimator))
             marked[estimator] += np.isfinite(result.sample_size).mean() / 10
     assert marked["calibrated"] < 0.001 < 0.01 < marked["ball-mean"]
+
+
+def test_long_tailed_noise_supports_no_sample_size(rng):
+    noise = long_tailed_noise(SPACE, 100, rng)
+    pilots = [
+        noise[rng.choice(100, 16, replace=False)] * rng.choice([-1, 1], (16, 1)) for _ in range(12)
+    ]
+    results = [power_from_pilot(fit_pilot(brain, SPACE.mask), options=QUICK) for brain in pilots]
+    assert sum(np.isfinite(result.sample_size).any() for result in results) <= 2
+    assert not power_from_pilot(
+        fit_pilot(pilots[0] + 2 * BLOB, SPACE.mask), options=QUICK
+    ).like_noise
 
 
 def test_refuses_small_pilots_and_masks(noise):

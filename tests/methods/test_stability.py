@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from benchmarks.validate_stability import LAYOUTS, SIMULATED, abide, coverage, sample
 from nipype_power.errors import InputError
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.regression import regress
@@ -15,11 +16,6 @@ from nipype_power.options import StabilityOptions
 from tests.checks import correlated_noise
 
 QUICK = {"n_permutations": 40, "n_bootstraps": 60}
-
-
-def sample(rng, n, true_r):
-    score, noise = rng.normal(size=n), rng.normal(size=(n, len(true_r)))
-    return np.outer(score, true_r) + noise * np.sqrt(1 - true_r**2), score
 
 
 def test_curves_are_those_of_separate_regressions(rng):
@@ -89,24 +85,12 @@ def test_sample_too_small(rng, n, sizes, message):
         stability(rng.random((n, 5)), rng.random(n), options=StabilityOptions(sizes=sizes))
 
 
-SIMULATED = StabilityOptions(sizes=(20, 50), n_partitions=3, max_subsamples=3, **QUICK)
-
-
 @pytest.mark.slow
-@pytest.mark.parametrize("layout", ["dense", "sparse"])
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_intervals_cover_the_truth(rng, layout):
-    true_r = rng.normal(0, 0.15, 400) if layout == "dense" else 0.35 * (np.arange(400) < 80)
-    results = [stability(*sample(rng, 100, true_r), options=SIMULATED, seed=i) for i in range(100)]
-    for method, curves in results[0].curves.items():
-        for name in curves:
-            value, low, high = np.stack([result.curves[method][name] for result in results], axis=1)
-            truth = value.mean(axis=0)
-            assert np.mean((low <= truth) & (truth <= high)) >= 0.9, (method, name)
-    for n in (100, 400, 1600):
-        maps = [regress(*sample(rng, n, true_r), n_permutations=0).t for _ in range(100)]
-        truth = stats.spearmanr(maps, axis=1).statistic[np.triu_indices(100, 1)].mean()
-        _, low, high = np.stack([r.forecasts["regression"].similarity_at([n]) for r in results], 1)
-        assert np.mean((low <= truth) & (truth <= high)) >= 0.9
+    curves, forecasts = coverage(rng, layout)
+    assert min(curves.values()) >= 0.9, curves
+    assert min(covered for _, _, covered in forecasts.values()) >= 0.9, forecasts
 
 
 @pytest.mark.slow
@@ -120,27 +104,6 @@ def test_noise_gets_no_forecast(rng):
 
 @pytest.mark.slow
 def test_abide_curve_and_forecast(real_data, rng):
-    people = pd.read_csv(real_data / "abide_ho/participants.tsv", sep="\t")
-    files = (
-        real_data / f"abide_ho/timeseries/{i}_timeseries.tsv.gz" for i in people.participant_id
-    )
-    series = [np.loadtxt(path, skiprows=1) for path in files]
-    usable = np.all([np.ptp(frames, axis=0) > 0 for frames in series], axis=0)
-    upper = np.triu_indices(usable.sum(), 1)
-    edges = np.float32([np.arctanh(np.corrcoef(frames[:, usable].T)[upper]) for frames in series])
-    age = people.age.to_numpy()
-    assert edges.shape == (871, 5050)
-
-    options = StabilityOptions(sizes=(40, 435), n_permutations=1, n_bootstraps=2)
-    for sites, expected in ((None, [0.20, 0.72]), (people.site, [0.06, 0.48])):
-        curve = stability(edges, age, sites=sites, options=options).curves["regression"]["spearman"]
-        assert_allclose(curve.value, expected, atol=0.04)
-
-    options = StabilityOptions(
-        sizes=(25, 50, 100), n_permutations=1, n_bootstraps=2, max_subsamples=4
-    )
-    pilots = (rng.choice(871, 200, replace=False) for _ in range(12))
-    forecasts = [
-        stability(edges[i], age[i], options=options).forecasts["regression"] for i in pilots
-    ]
-    assert np.mean([abs(f.similarity_at([435]).value - 0.72) for f in forecasts]) <= 0.07
+    plain, within_sites, forecasts = abide(rng, real_data)
+    assert_allclose([plain, within_sites], [[0.20, 0.72], [0.06, 0.48]], atol=0.04)
+    assert np.abs(forecasts - 0.72).mean() <= 0.07
