@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from nipype_power.reports.wording import threshold_rule
 
 METHOD_NAMES = {"regression": "Regression (t)", "pls": "PLS (bootstrap ratio)"}
 _SIZE_NAMES = {"r": "correlation with behavior", "d": "Cohen's d"}
+_SEE_THROUGH: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "none", "markersize": 7}
 _SIZE_LABEL = "participants in each sample"
 
 
@@ -181,8 +183,7 @@ def difference_figure(label: str, result: StabilityResult, space: Space) -> Figu
 def _draw_measure(axes: Axes, result: StabilityResult, measure: str, title: str, unit: str) -> None:
     for series, method in enumerate(METHODS):
         estimate = result.curves[method][measure]
-        # The two curves often coincide, and the second must not hide the first.
-        style = {"linestyle": "--", "markerfacecolor": "none", "markersize": 7} if series else {}
+        style = _SEE_THROUGH if series else {}  # the two curves often coincide
         curve(axes, result.sizes, *estimate, series=series, label=METHOD_NAMES[method], **style)
     _label(axes, title, unit)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -117,7 +118,7 @@ def sweep(
     if pairs:
         fold_of_run = scheme.folds[in_run.argmax(axis=0)]
         nested = _nested(outer, by_set[..., len(scheme.training) :, :], pairs, fold_of_run)
-    settings = {"n_bootstraps": options.n_bootstraps, "seed": seed}
+    settings: dict[str, Any] = {"n_bootstraps": options.n_bootstraps, "seed": seed}
     accuracy, honest = (
         pooled_accuracy(each, in_run.sum(axis=0), alpha=options.alpha, **settings)
         for each in (outer, nested)
