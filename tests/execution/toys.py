@@ -48,7 +48,9 @@ def toy(items=("a",), names=("map.txt", "plot.png"), gate="", in_files=(), **res
 def start(code, *wrapper):
     """Run code that calls `run_workflow` and `toy` in a new process group."""
     imports = (
-        f"import sys; sys.path.insert(0, {str(ROOT)!r})\n"
+        f"import signal, sys; sys.path.insert(0, {str(ROOT)!r})\n"
+        # A shell's background job inherits a deafness to Ctrl-C.
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from nipype_power.execution import run_workflow\n"
         "from tests.execution.toys import contents, toy\n"
     )
