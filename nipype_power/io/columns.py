@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
+from nipype_power.io.names import folded
 from nipype_power.io.tables import PackedRows, Table
 from nipype_power.methods.arrays import Array
 from nipype_power.options import ReadingOptions
@@ -120,9 +121,9 @@ def read_column(
 
 
 def _unify_spelling(cells: list[str]) -> list[str]:
-    """Give labels that differ only in letter case one spelling."""
-    spelling = {cell.casefold(): cell for cell in sorted(cells, reverse=True)}
-    return [spelling[cell.casefold()] for cell in cells]
+    """Give labels that are the same when `folded` one spelling."""
+    spelling = {folded(cell): cell for cell in sorted(cells, reverse=True)}
+    return [spelling[folded(cell)] for cell in cells]
 
 
 def _refuse_ambiguous_marks(table: Table, where: str, cells: list[str]) -> None:

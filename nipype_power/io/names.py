@@ -1,6 +1,7 @@
 """BIDS entities in file names, and participant IDs as people write them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
@@ -18,6 +19,15 @@ def entities(path: str | PurePath) -> dict[str, str]:
     """
     found = (pair for part in PurePath(path).parts for pair in _ENTITY.findall(part))
     return {key.lower(): value for key, value in found}
+
+
+def folded(label: str) -> str:
+    """Return a label without what nobody means by it: case, Unicode form or a final period.
+
+    >>> folded("ＣＯＮＴＲＯＬ.")
+    'control'
+    """
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def participant_in(path: str | PurePath) -> str | None:
@@ -78,7 +88,7 @@ def id_key(*id_lists: Sequence[str]) -> Callable[[str], str]:
         return re.sub(r"(?i)^sub-", "", participant.strip())
 
     def lenient(participant: str) -> str:
-        return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", strict(participant).casefold())
+        return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", folded(strict(participant)))
 
     merges = any(len(set(map(lenient, ids))) < len(set(map(strict, ids))) for ids in id_lists)
     return strict if merges else lenient

@@ -18,7 +18,7 @@ import charset_normalizer
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.names import refuse_repeats
+from nipype_power.io.names import folded, refuse_repeats
 from nipype_power.methods.arrays import Array
 
 MAX_TABLE_BYTES = 500 * 2**20
@@ -133,7 +133,7 @@ class Table:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    return re.sub(r"[\s_-]+", "", folded(name))
 
 
 def is_table(path: str | Path) -> bool:

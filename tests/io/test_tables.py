@@ -146,3 +146,12 @@ def test_public_tables(real_data):
     assert abide.participant_ids()[0] == "50002"
     with pytest.raises(InputError, match="-9999"):
         read_column(abide, "fiq")
+
+
+def test_a_label_keeps_one_level_however_it_is_typed(tmp_path):
+    sites = ["Malmö", "MALMÖ", "Malmo\u0308", "Malmö.", "Ｍalmö", "Lund"]
+    rows = "".join(f"{number}\t{site}\n" for number, site in enumerate(sites))
+    (path := tmp_path / "p.tsv").write_text(f"id\tsite\n{rows}", encoding="utf-8")
+    labels = read_column(read_table(path), "site", categorical=True).values
+    assert len(set(labels[:5])) == 1
+    assert labels[5] == "Lund"

@@ -9,7 +9,7 @@ import numpy as np
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.columns import MISSING, parse_numbers, read_matrix
 from nipype_power.io.images import open_image, read_values
-from nipype_power.io.names import refuse_repeats
+from nipype_power.io.names import folded, refuse_repeats
 from nipype_power.io.tables import read_table
 from nipype_power.methods.arrays import Array
 
@@ -107,6 +107,9 @@ def parcel_order(found: Sequence[str], wanted: Sequence[str], path: str, other: 
         found, lambda first, _: f"{path} has two parcels named '{found[first]}'. Rename one."
     )
     position = {name: index for index, name in enumerate(found)}
+    if not position.keys() >= set(wanted) and len(set(map(folded, found))) == len(found):
+        spelling = {folded(name): name for name in wanted}
+        position = {spelling.get(folded(name), name): index for name, index in position.items()}
     lacking = [name for name in wanted if name not in position]
     if lacking or len(found) != len(wanted):
         extra = sorted(position.keys() - set(wanted))

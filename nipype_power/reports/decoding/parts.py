@@ -165,7 +165,7 @@ def _describe_data(samples: Samples, options: SampleOptions) -> str:
     classes = {
         "time points": "Each time point of the repeated stimulus was a class "
         "(Mandelkow et al., 2017).",
-        "events": f"Volumes took the class of the event {options.hemodynamic_shift:g} s earlier.",
+        "events": f"Events labelled the volumes with a lag of {options.hemodynamic_shift:g} s.",
     }
     return sentences(
         f"We analyzed {count(samples.space.n_features, samples.space.unit)} in "
