@@ -16,7 +16,6 @@ html_theme = "furo"
 html_show_copyright = False
 default_role = "code"
 autodoc_typehints = "none"
-autodoc_preserve_defaults = False
 napoleon_use_ivar = True
 myst_heading_anchors = 3
 autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}
