@@ -40,6 +40,12 @@ def add_sample_arguments(parser: argparse.ArgumentParser) -> Any:
     }
     for flag, (dest, text) in files.items():
         group.add_argument(flag, dest=dest, type=existing_file, metavar="FILE", help=text)
+    columns = {
+        "--site": "the images' sites, to leave out one at a time",
+        "--family": "their families, which folds and permutations keep whole",
+    }
+    for flag, text in columns.items():
+        group.add_argument(flag, metavar="COLUMN", help=text)
     lists = {
         "--sessions": "each run's session, if the paths hold no ses-<ID>",
         "--participant-ids": "the ID of each run or image, if the paths hold no sub-<ID>",

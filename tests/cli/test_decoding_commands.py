@@ -84,6 +84,22 @@ def test_decode_classifies_participants_images(by_column, command, study, tmp_pa
     assert "<b>north" not in (finished.folder / "report.html").read_text()
 
 
+@pytest.mark.parametrize("role", ["family", "site"])
+def test_what_relatives_or_a_site_share_is_not_decoded(role, command, tmp_path, rng):
+    cluster = np.arange(120) // 3
+    labels = cluster % 2
+    features = 3 * rng.normal(size=(40, 200))[cluster] + rng.normal(size=(120, 200))
+    ids = pd.Index(range(120), name="participant_id")
+    pd.DataFrame(features, ids).add_prefix("f").to_csv(tmp_path / "brain.csv")
+    pd.DataFrame({"class": labels, role: cluster}, ids).to_csv(tmp_path / "people.csv")
+    flags = ["--images", tmp_path / "brain.csv", "--participants", tmp_path / "people.csv"]
+    flags += ["--label-column", "class", "--classifier", "nnc", *QUICK]
+    assert command("decode", *flags).results["decoding"]["accuracy"] > 0.85
+    finished = command("decode", *flags, f"--{role}", role)
+    assert finished.results["decoding"]["accuracy"] < 0.5 + 3 * 0.5 / np.sqrt(40)
+    assert (table(finished, "predictions").fold.groupby(cluster).nunique() == 1).all()
+
+
 def test_searchlight_in_blocks_equals_the_single_node(command, movie, tmp_path, monkeypatch):
     monkeypatch.setattr("nipype_power.cli.commands.searchlight.count_blocks", lambda _: 3)
     finished = command(

@@ -12,6 +12,7 @@ from nipype_power.io.decoding.plans import plan_runs
 from nipype_power.io.decoding.runs import EVERYONE, Run, RunFiles, by_participant, list_runs
 from nipype_power.io.decoding.samples import SampleSource
 from nipype_power.io.decoding.series import RunSource
+from nipype_power.io.design import ColumnNames
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.options import ReadingOptions, RunOptions
 from nipype_power.options.decoding import SampleOptions
@@ -43,6 +44,8 @@ class SamplesInputSpec(NodeInputSpec):
     in_files = _files("in place of runs, one contrast image a participant")
     participants_file = InputFile(desc="table with the images' classes in label_column")
     image_column = traits.Str(desc="column of paths, if the table has a row for each image")
+    site = traits.Str(desc="column of the images' sites, which are left out one at a time")
+    family = traits.Str(desc="column of their families, which folds and permutations keep whole")
     participant_ids = traits.List(
         traits.Str(), desc="ID of each run or image, if the paths hold no sub-<ID>"
     )
@@ -58,6 +61,8 @@ class SamplesInputSpec(NodeInputSpec):
             return {EVERYONE: []}
         if not lists["bold_files"]:
             raise InputError("There is nothing to decode. Give bold_files, or in_files.")
+        if self.given("site") or self.given("family"):
+            raise InputError("--site and --family are for contrast images. Leave them out.")
         options = self.options(SampleOptions)
         runs = list_runs(RunFiles(**lists), options.movie_onsets)
         return by_participant(runs, across=options.across_participants)
@@ -82,6 +87,7 @@ class SamplesInputSpec(NodeInputSpec):
             self.given("in_files", ()),
             self.participants_file,
             image_column=self.given("image_column"),
+            structure=ColumnNames(site=self.given("site"), family=self.given("family")),
             mask_file=self.given("mask_file"),
             participant_ids=self.given("participant_ids"),
             options=options,

@@ -1,5 +1,6 @@
 """Participants' contrast images, with classes from a table."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from nipype_power.io.names import id_key, id_order
 from nipype_power.io.spaces import Space
 from nipype_power.io.study import read_image_column
 from nipype_power.io.tables import read_table
+from nipype_power.methods.arrays import Array
 from nipype_power.methods.folds import make_folds
 from nipype_power.options import ReadingOptions
 from nipype_power.options.decoding import SampleOptions
@@ -35,6 +37,8 @@ class ImageSource(SampleSource):
     table_file : path
         With a row for each participant or, if it has an ``image_column``, for each image.
     image_column, mask_file : str or None
+    structure : ColumnNames
+        The columns of the ``site`` and the ``family``, if any.
     participant_ids : sequence of str, optional
     options : SampleOptions
     reading : ReadingOptions
@@ -47,6 +51,7 @@ class ImageSource(SampleSource):
         table_file: str,
         *,
         image_column: str | None,
+        structure: ColumnNames,
         mask_file: str | None,
         participant_ids: Sequence[str] | None,
         options: SampleOptions,
@@ -77,7 +82,12 @@ class ImageSource(SampleSource):
         if not rows:
             raise InputError(f"No image has a class in column {options.label_column}. Check it.")
         self._refs = [ref for _, _, ref in rows]
-        self.layouts = {"first": _layout(rows, left_out, seed)}
+        people = [name for name, _, _ in rows]
+        sites, families = (
+            _labels_of(people, table_file, column, reading) if column else None
+            for column in (structure.site, structure.family)
+        )
+        self.layouts = {"first": _layout(rows, sites, families, left_out, seed)}
 
     def full_space(self) -> Space:  # noqa: D102
         return self._refs[0].source.space()
@@ -122,7 +132,30 @@ def _listed_images(
     return rows, {f"line {line} of {table.name}": "no image or no class" for line in lines}
 
 
-def _layout(rows: Sequence[tuple[str, str, MapRef]], left_out: dict[str, str], seed: int) -> Layout:
+def _labels_of(
+    people: Sequence[str], table_file: str, column: str, reading: ReadingOptions
+) -> Array:
+    """Return each one's label in a column that must have one value a participant."""
+    table = read_table(table_file)
+    ids = table.participant_ids()
+    found: dict[str, set[str]] = defaultdict(set)
+    key, labels = id_key(ids), read_column(table, column, categorical=True, options=reading).values
+    for name, label in zip(ids, labels.tolist(), strict=True):
+        found[key(name)] |= {label} - {""}
+    if unclear := [name for name in dict.fromkeys(people) if len(found[key(name)]) != 1]:
+        raise InputError(
+            f"Column '{column}' has no value, or several, for {name_some(unclear)}. Give one each."
+        )
+    return np.array([min(found[key(name)]) for name in people])
+
+
+def _layout(
+    rows: Sequence[tuple[str, str, MapRef]],
+    sites: Array | None,
+    families: Array | None,
+    left_out: dict[str, str],
+    seed: int,
+) -> Layout:
     names = list(dict.fromkeys(name for name, _, _ in rows))
     number = {name: index for index, name in enumerate(names)}
     runs, labels = np.array([number[row[0]] for row in rows]), np.array([row[1] for row in rows])
@@ -132,15 +165,22 @@ def _layout(rows: Sequence[tuple[str, str, MapRef]], left_out: dict[str, str], s
             f"Only one participant has class {name_some(rare)}, so it is missing from the training "
             "data of that fold. Check the column, or pass --ignore-labels."
         )
-    n_folds = min(_MOST_FOLDS, *having.values())
+    if sites is not None and (alone := [c for c in having if len(set(sites[labels == c])) < 2]):
+        raise InputError(
+            f"Class {name_some(alone)} occurs at one site only, so it cannot be told from that "
+            "site. Add sites, or pass --ignore-labels."
+        )
+    n_folds, together = min(_MOST_FOLDS, *having.values()), runs if families is None else families
+    folds = make_folds(len(rows), n_folds, seed=seed, strata=labels, families=together)
     return Layout(
         origin="images",
         labels=labels,
         runs=runs,
         volumes=np.array([ref.index for _, _, ref in rows]),
-        groups=make_folds(len(rows), n_folds, seed=seed, strata=labels, families=runs),
+        groups=folds if sites is None else sites,
         blocks=None,
-        left_out_together="fold",
+        families=families,
+        left_out_together="fold" if sites is None else "site",
         units=[Unit(name, name) for name in names],
         left_out=left_out,
     )

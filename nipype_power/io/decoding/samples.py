@@ -43,9 +43,9 @@ class Layout:
         Positions in ``units``.
     volumes : array of int
         Positions in their files.
-    groups, blocks : array or None
-        The ``sessions`` and ``blocks`` that the methods take.
-    left_out_together : {"run", "session", "participant", "fold"}
+    groups, blocks, families : array or None
+        The ``sessions``, ``blocks`` and ``families`` that the methods take.
+    left_out_together : {"run", "session", "participant", "fold", "site"}
     units : list of Unit
     n_regressors : int
         The most nuisance regressors of any run.
@@ -61,7 +61,8 @@ class Layout:
     volumes: Array
     groups: Array | None
     blocks: Array | None
-    left_out_together: Literal["run", "session", "participant", "fold"]
+    families: Array | None = None
+    left_out_together: Literal["run", "session", "participant", "fold", "site"]
     units: list[Unit]
     n_regressors: int = 0
     notes: tuple[str, ...] = ()
@@ -69,12 +70,13 @@ class Layout:
     left_out: dict[str, str]
 
     def arguments(self) -> dict[str, Any]:
-        """Return the ``labels``, ``runs``, ``sessions`` and ``blocks`` that the methods take."""
+        """Return the labels and their structure, as the methods take them."""
         return {
             "labels": self.labels,
             "runs": self.runs,
             "sessions": self.groups,
             "blocks": self.blocks,
+            "families": self.families,
         }
 
     @cached_property

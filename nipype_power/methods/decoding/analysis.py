@@ -98,6 +98,7 @@ def decode(
     *,
     sessions: ArrayLike | None = None,
     blocks: ArrayLike | None = None,
+    families: ArrayLike | None = None,
     classifier: Classifier = DecodingOptions.classifier,
     n_voxels: int = DecodingOptions.n_voxels,
     n_components: int = DecodingOptions.n_components,
@@ -125,6 +126,8 @@ def decode(
     blocks : (volumes,) array, optional
         The trial or block of each volume, which a permutation keeps whole. By default, each
         stretch of one label.
+    families : (volumes,) array, optional
+        If each run is a participant: relatives, who must share a session and are permuted together.
     classifier, n_voxels, n_components, shrinkage, tolerance, n_permutations, n_bootstraps, alpha
         See `DecodingOptions`.
     seed, num_threads
@@ -148,7 +151,7 @@ def decode(
     )
     RunOptions(seed=seed, num_threads=num_threads)
     values = as_matrix(data, "data")
-    scheme = Scheme.of(len(values), labels, runs, sessions, blocks)
+    scheme = Scheme.of(len(values), labels, runs, sessions, blocks, families)
     held_out = HeldOut(values, scheme.training, num_threads)
     n_kept = n_voxels if held_out.selects(n_voxels) else int(held_out.varying.sum())
     check_fit(scheme, options, n_kept, selects=held_out.selects(n_voxels))

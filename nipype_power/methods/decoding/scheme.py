@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.methods.arrays import Array, as_codes
-from nipype_power.methods.folds import training_sets
+from nipype_power.methods.folds import splits_families, training_sets
 from nipype_power.methods.resampling import generator, group_rows, permutations
 
 
@@ -27,6 +27,8 @@ class Scheme:
         The session, or the run if there is only one session.
     blocks : (volumes,) array of int
         Volumes that keep a common label in a permutation.
+    families : (volumes,) array of int, optional
+        Relatives, whose runs trade labels together.
     """
 
     classes: Array
@@ -34,6 +36,7 @@ class Scheme:
     runs: Array
     folds: Array
     blocks: Array
+    families: Array | None = None
 
     @classmethod
     def of(
@@ -43,6 +46,7 @@ class Scheme:
         runs: ArrayLike,
         sessions: ArrayLike | None = None,
         blocks: ArrayLike | None = None,
+        families: ArrayLike | None = None,
     ) -> Self:
         """Check a caller's arrays. By default a block is a stretch of one label within a run."""
         label = _nested_codes(n_rows, labels=labels)
@@ -53,7 +57,13 @@ class Scheme:
             blocks = np.cumsum(np.diff(label[order], prepend=0) != 0)[np.argsort(order)]
         block = _nested_codes(n_rows, runs=run, blocks=blocks, labels=label)
         folds = session if session.any() else run
-        scheme = cls(np.unique(np.asarray(labels)), label, run, folds, block)
+        family = as_codes(families, "families", n_rows=n_rows)
+        if family is not None and splits_families(folds, family):
+            raise InputError(
+                "A family would be in the training and the test set at once. "
+                "Keep each family in one fold or site."
+            )
+        scheme = cls(np.unique(np.asarray(labels)), label, run, folds, block, family)
         scheme._check("session" if session.any() else "run")
         return scheme
 
@@ -127,8 +137,9 @@ class Scheme:
             if any(np.ptp(self.labels[rows]) for rows in group_rows(outer))
         )
         first = np.unique(units, return_index=True)[1]
-        orders = permutations(len(first), count, seed=seed, sites=within[first]).all()
-        return self.labels[first][orders][:, units]
+        families = None if self.families is None or units is not self.runs else self.families[first]
+        orders = permutations(len(first), count, seed=seed, sites=within[first], families=families)
+        return self.labels[first][orders.all()][:, units]
 
 
 def _nested_codes(n_rows: int, **levels: ArrayLike | None) -> Array:

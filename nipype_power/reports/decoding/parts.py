@@ -106,7 +106,9 @@ def describe_folds(layout: Layout) -> str:
         "run": f"one run at a time ({n_folds} folds)",
         "session": f"one whole scan session at a time ({n_folds} folds)",
         "participant": f"one participant at a time ({n_folds} folds)",
-        "fold": f"each of {n_folds} class-balanced groups of participants",
+        "fold": f"each of {n_folds} class-balanced groups of "
+        + ("participants" if layout.families is None else "whole families"),
+        "site": f"one site at a time ({n_folds} folds)",
     }[layout.left_out_together]
 
 

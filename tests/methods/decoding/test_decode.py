@@ -245,3 +245,13 @@ def test_reproduces_the_movie_predictions(classifier, forrest, reference):
         n_permutations=0,
     )
     np.testing.assert_array_equal(result.predicted, expected[f"pred_{REFERENCE_NAMES[classifier]}"])
+
+
+def test_relatives_trade_labels_together():
+    people = np.arange(24)
+    scheme = Scheme.of(24, people // 2 % 2, people, people // 8, families=people // 2)
+    relabeled = scheme.relabelings(30, seed=0)
+    assert (relabeled[:, ::2] == relabeled[:, 1::2]).all()
+    assert (relabeled != scheme.labels).any()
+    with pytest.raises(InputError, match="family"):
+        Scheme.of(24, people % 2, people, people // 8, families=people % 12)

@@ -83,6 +83,7 @@ def searchlight(
     centers: ArrayLike | None = None,
     sessions: ArrayLike | None = None,
     blocks: ArrayLike | None = None,
+    families: ArrayLike | None = None,
     n_components: int = SearchlightOptions.n_components,
     shrinkage: float = SearchlightOptions.shrinkage,
     tolerance: int = SearchlightOptions.tolerance,
@@ -106,7 +107,7 @@ def searchlight(
         See `SearchlightOptions`. A sphere includes the voxels at exactly its radius.
     centers : (x, y, z) array of bool, optional
         Where to compute the map; by default in the whole mask.
-    sessions, blocks : (volumes,) arrays, optional
+    sessions, blocks, families : (volumes,) arrays, optional
         See `decode`.
     n_components, shrinkage, tolerance, n_permutations
         See `SearchlightOptions`.
@@ -133,7 +134,7 @@ def searchlight(
     RunOptions(seed=seed, num_threads=num_threads)
     values = as_matrix(data, "data")
     inside, to_mm, wanted = _check_geometry(values.shape[1], mask, affine, centers)
-    scheme = Scheme.of(len(values), labels, runs, sessions, blocks)
+    scheme = Scheme.of(len(values), labels, runs, sessions, blocks, families)
     offsets = searchlight_offsets(inside.shape, to_mm, radius_mm, cube_voxels)
     varying = varying_features(values)
     neighborhoods = Neighborhoods(inside, offsets, varying)
