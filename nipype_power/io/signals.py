@@ -15,8 +15,8 @@ from nipype_power.io.spaces import VolumeSpace
 from nipype_power.io.tables import read_table
 from nipype_power.io.volumes import Grid, check_grid, iter_volumes, read_mask, read_on_grid
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.first_level import masked_smoother
 from nipype_power.methods.parallel import map_blocks
+from nipype_power.methods.smoothing import masked_smoother
 
 _BRAIN_BRIGHTNESS = 0.1  # of the 98th percentile, as in FSL's FEAT
 _LOWEST_SIGNAL_TO_NOISE = 2

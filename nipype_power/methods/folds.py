@@ -89,6 +89,15 @@ def splits_families(folds: Array, families: Array) -> bool:
     return len(set(zip(families.tolist(), folds.tolist(), strict=True))) > len(np.unique(families))
 
 
+def refuse_split_families(folds: Array, families: Array) -> None:
+    """Raise `InputError` if any family has members in two folds."""
+    if splits_families(folds, families):
+        raise InputError(
+            "A family would be in the training and the test set at once. "
+            "Keep each family in one fold or site."
+        )
+
+
 def subsample(size: int, families: Array, strata: Array, rng: np.random.Generator) -> Array:
     """Return which rows are in a random subsample of whole families, of about ``size`` rows."""
     numbered = np.unique(families, return_inverse=True)[1]

@@ -10,9 +10,9 @@ from nipype_power.methods.first_level import (
     contrast_weights,
     design_variance,
     fit_run,
-    masked_smoother,
     run_weights,
 )
+from nipype_power.methods.smoothing import masked_smoother
 from tests.checks import assert_rejects_at_alpha
 
 CONTRASTS = np.array([[1.0, -1, 0, 0], [0, 0.5, 0, 0]])

@@ -1,6 +1,7 @@
 """Labelled volumes, whatever they were read from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -13,8 +14,8 @@ from nipype_power.io.decoding.runs import Role
 from nipype_power.io.maps import MaskSummary
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.decoding.cleaning import Smoother
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.smoothing import masked_smoother
 
 
 @dataclass(frozen=True)
@@ -159,8 +160,8 @@ class SampleSource(ABC):
         """Return the size of the largest role's values, reading one volume at the most."""
 
 
-def smoother_for(space: Space, fwhm_mm: float) -> Smoother:
+def smoother_for(space: Space, fwhm_mm: float) -> Callable[[Array], Array]:
     """Return what smooths and masks a volume of this space."""
     if not isinstance(space, VolumeSpace):
         raise InputError(f"Only volumes can be smoothed, not {space.unit}s. Use a FWHM of 0.")
-    return Smoother(space.mask, space.grid.voxel_mm, fwhm_mm)
+    return masked_smoother(space.mask, fwhm_mm / space.grid.voxel_mm)

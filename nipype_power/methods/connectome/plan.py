@@ -10,7 +10,12 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, as_codes, as_matrix
 from nipype_power.methods.confounds import Confounds
-from nipype_power.methods.folds import balancing_strata, make_folds, splits_families, subsample
+from nipype_power.methods.folds import (
+    balancing_strata,
+    make_folds,
+    refuse_split_families,
+    subsample,
+)
 from nipype_power.methods.resampling import family_codes, generator, permutations
 from nipype_power.options.connectome import ValidationOptions
 
@@ -96,11 +101,7 @@ class Plan:
         if self.options.n_repeats > 1 and not self.is_random:
             raise InputError("These folds are the same every time. Leave the repeats at 1.")
         folds = self.folds(self.score)
-        if splits_families(folds, self.families):
-            raise InputError(
-                "A family would be in the training and the test set at once. "
-                "Keep each family in one fold or site."
-            )
+        refuse_split_families(folds, self.families)
         smallest = len(folds) - np.bincount(folds).max()
         if smallest < (needed := self.removed.rank + MIN_TRAINING_ROWS - 1):
             raise InputError(

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.methods.arrays import Array, as_codes
-from nipype_power.methods.folds import splits_families, training_sets
+from nipype_power.methods.folds import refuse_split_families, training_sets
 from nipype_power.methods.resampling import generator, group_rows, permutations
 
 
@@ -58,11 +58,8 @@ class Scheme:
         block = _nested_codes(n_rows, runs=run, blocks=blocks, labels=label)
         folds = session if session.any() else run
         family = as_codes(families, "families", n_rows=n_rows)
-        if family is not None and splits_families(folds, family):
-            raise InputError(
-                "A family would be in the training and the test set at once. "
-                "Keep each family in one fold or site."
-            )
+        if family is not None:
+            refuse_split_families(folds, family)
         scheme = cls(np.unique(np.asarray(labels)), label, run, folds, block, family)
         scheme._check("session" if session.any() else "run")
         return scheme

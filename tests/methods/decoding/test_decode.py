@@ -12,9 +12,10 @@ from sklearn.utils.estimator_checks import check_estimator
 from nipype_power.errors import InputError
 from nipype_power.methods.decoding import decode, estimators
 from nipype_power.methods.decoding.accuracy import pooled_accuracy
-from nipype_power.methods.decoding.cleaning import Smoother, clean
+from nipype_power.methods.decoding.cleaning import clean
 from nipype_power.methods.decoding.reproducibility import reproducibility
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.smoothing import masked_smoother
 from nipype_power.options.decoding import Classifier
 from tests.checks import assert_rejects_at_alpha
 
@@ -216,7 +217,7 @@ def test_cleaning_matches_least_squares_and_a_gaussian_filter(rng):
     mask[:2] = False
     smoothed = ndimage.gaussian_filter(volume, 6 / 2.354820045 / np.array([2, 3, 4]))
     np.testing.assert_allclose(
-        Smoother(mask, np.array([2, 3, 4]), 6)(volume), smoothed[mask], atol=1e-6
+        masked_smoother(mask, 6 / np.array([2, 3, 4]))(volume), smoothed[mask], atol=1e-6
     )
 
 

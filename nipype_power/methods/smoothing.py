@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import ndimage
 
 from nipype_power.methods.arrays import Array
 
@@ -20,6 +19,8 @@ def masked_smoother(mask: Array, fwhm_voxels: Array) -> Callable[[Array], Array]
     mask : (x, y, z) array of bool
     fwhm_voxels : (3,) array
     """
+    from scipy import ndimage
+
     box = ndimage.find_objects(mask.astype(np.int8))[0]
     # One matrix an axis lets BLAS do the work, and only for the box around the mask.
     along_x, along_y, along_z = (
