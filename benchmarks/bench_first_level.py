@@ -12,7 +12,7 @@ from nilearn.maskers import NiftiLabelsMasker
 
 from benchmarks.timing import Row, cpu_seconds
 from nipype_power.interfaces import FirstLevelContrast, ParcelTimeSeries
-from nipype_power.io.nuisance import MOTION
+from nipype_power.io.runs.nuisance import MOTION
 from nipype_power.simulate.fmriprep import SimulatedFmriprep, simulate_fmriprep
 
 _CONTRAST = "face - house"

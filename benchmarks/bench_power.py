@@ -10,8 +10,8 @@ import nibabel as nib
 import numpy as np
 
 from benchmarks.timing import Row, cpu_seconds
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.volumes import Grid
 from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.power import StudyDesign, fit_pilot, power_from_pilot, typical_smoothness
 from nipype_power.methods.power.literature import SENSITIVITY

@@ -7,7 +7,7 @@ import nibabel as nib
 import numpy as np
 
 from benchmarks.timing import Row, cpu_seconds
-from nipype_power.io import cifti
+from nipype_power.io.images import cifti
 from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import CiftiSpace

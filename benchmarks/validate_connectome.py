@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.false_positives.noise import abide_participants, abide_series, data_folder
 from benchmarks.timing import run_process
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.connectome import (
     classify_people,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.private import identity
+from nipype_power.io.privacy import identity
 
 _PRIVATE = re.compile(r"environ|user(name)?|host(name)?|server|pwd|passw(or)?d|\w*(token|secret)")
 # A quoted path may hold spaces. A slash after a name, number or bracket is no root.

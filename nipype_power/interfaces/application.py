@@ -10,10 +10,10 @@ from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.connectivity import ScansInputSpec, discard_series, read_scans
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
+from nipype_power.io.cohort.design import Design
+from nipype_power.io.cohort.roster import read_participants
 from nipype_power.io.connectome.model import SavedModel, read_model, training_results
-from nipype_power.io.design import Design
 from nipype_power.io.digests import leaves
-from nipype_power.io.matching import read_participants
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.methods.connectome.scans import fill_undefined
 from nipype_power.methods.connectome.targets import Target

@@ -9,7 +9,7 @@ from nipype.interfaces.base import File, traits
 
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec
-from nipype_power.io.anatomy import anatomical_names
+from nipype_power.io.anatomy.names import anatomical_names
 from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import RegionSpace, Space, VolumeSpace

@@ -11,19 +11,19 @@ from nipype_power.errors import InputError, name_some
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.declared import many_files, many_labels
 from nipype_power.interfaces.specs import NodeInputSpec, with_options
+from nipype_power.io.cohort.roster import identify
 from nipype_power.io.digests import leaves
-from nipype_power.io.first_level import FirstLevelDesign, read_first_level_design
-from nipype_power.io.matching import identify
-from nipype_power.io.meshes import meshes_on_disk
+from nipype_power.io.images.surfaces import is_surface_file, right_files
 from nipype_power.io.names import contrast_labels, owner_label, participant_in
-from nipype_power.io.nuisance import read_mean_displacement
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.pairing import describe_unused, pair_companions, refuse_gaps
+from nipype_power.io.runs.design import FirstLevelDesign, read_first_level_design
+from nipype_power.io.runs.nuisance import read_mean_displacement
+from nipype_power.io.runs.signals import read_run, shared_space, space_of_runs
 from nipype_power.io.scans import Scan, split_entity, split_scans, with_labels
-from nipype_power.io.signals import read_run, shared_space, space_of_runs
 from nipype_power.io.sizes import data_gb
 from nipype_power.io.spaces import Space
-from nipype_power.io.surfaces import is_surface_file, right_files
+from nipype_power.io.spaces.meshes import meshes_on_disk
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.first_level import fit_run
 from nipype_power.methods.first_level.model import to_percent_change

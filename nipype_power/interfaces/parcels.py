@@ -9,15 +9,15 @@ from nipype_power.errors import InputError, name_some
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.first_level import NILEARN_GB, RunsOutputSpec
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_options
-from nipype_power.io.first_level import read_baseline
 from nipype_power.io.names import entities, entity_labels
-from nipype_power.io.nuisance import read_mean_displacement
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.pairing import OF_A_RUN, pair_companions, refuse_gaps
 from nipype_power.io.regions.parcels import read_parcel_signals
+from nipype_power.io.runs.design import read_baseline
+from nipype_power.io.runs.nuisance import read_mean_displacement
 from nipype_power.io.scans import Scan
 from nipype_power.io.sizes import data_gb
-from nipype_power.io.tsv import write_matrix
+from nipype_power.io.tables.writing import write_matrix
 from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
 from nipype_power.options.first_level import ParcelOptions
 from nipype_power.reports.first_level import parcel_methods

@@ -12,8 +12,8 @@ from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.interfaces.study_size import GB, StudySize
+from nipype_power.io.anatomy.peaks import peak_columns
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.peaks import peak_columns
 from nipype_power.io.pls_patterns import pls_peaks, thresholded
 from nipype_power.io.study import Study, design_arguments, layout_of, row_participants
 from nipype_power.methods.arrays import Array

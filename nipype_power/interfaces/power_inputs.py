@@ -10,7 +10,7 @@ from nipype_power.errors import InputError
 from nipype_power.interfaces.random_fields import given_smoothness
 from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
-from nipype_power.io.anatomy import with_anatomy
+from nipype_power.io.anatomy.names import with_anatomy
 from nipype_power.io.connectome.edge_maps import read_edge_mask
 from nipype_power.io.evidence import Evidence, pilot_of_map, read_any_space
 from nipype_power.io.maps import read_mask_of

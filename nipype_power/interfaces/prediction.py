@@ -16,9 +16,9 @@ from nipype_power.interfaces.connectivity import (
 )
 from nipype_power.interfaces.prediction_results import summarize, write_prediction
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_inputs, with_options
+from nipype_power.io.cohort.design import Design
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import Connectomes
-from nipype_power.io.design import Design
 from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.work_files import load_work, save_work

@@ -13,11 +13,11 @@ from nipype_power.interfaces.findings import GLMOutputSpec, region_table, write_
 from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec, neighbors_in
 from nipype_power.interfaces.study_size import GB, StudySize
+from nipype_power.io.anatomy.peaks import peak_columns, peak_rows
 from nipype_power.io.cohort import Cohort
-from nipype_power.io.conditions import reasons_for
+from nipype_power.io.cohort.conditions import reasons_for
+from nipype_power.io.fingerprints import write_sample
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.peaks import peak_columns, peak_rows
-from nipype_power.io.sample import write_sample
 from nipype_power.io.spaces import EdgeSpace, RegionSpace, Space
 from nipype_power.io.study import Study, design_arguments, layout_of
 from nipype_power.methods.arrays import Array

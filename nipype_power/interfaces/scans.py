@@ -16,8 +16,8 @@ from nipype_power.interfaces.specs import (
     with_options,
 )
 from nipype_power.io.bids.join import join_tables
+from nipype_power.io.cohort.roster import identify
 from nipype_power.io.maps import list_maps, read_maps
-from nipype_power.io.matching import identify
 from nipype_power.io.names import owner_label
 from nipype_power.io.outputs import OutputFolder, read_json, write_json
 from nipype_power.io.scans import group_by, split_entity, split_scans, with_labels

@@ -27,10 +27,10 @@ from nipype_power.interfaces.stability_tables import (
 from nipype_power.interfaces.study import StudyInputSpec, neighbors_in
 from nipype_power.interfaces.study_size import GB, StudySize
 from nipype_power.io.cohort import Cohort
-from nipype_power.io.columns import Column
 from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.study import Study, layout_of
+from nipype_power.io.tables.columns import Column
 from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrasts import contrast_titles

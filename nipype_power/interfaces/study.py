@@ -6,14 +6,14 @@ from typing import Any
 from nipype_power.errors import InputError
 from nipype_power.interfaces.specs import NodeInputSpec, with_options
 from nipype_power.io.cohort import Cohort
-from nipype_power.io.columns import read_matrix
+from nipype_power.io.cohort.roster import image_files
 from nipype_power.io.digests import leaves
 from nipype_power.io.features import features_gb, files_beside, match_study, read_features
-from nipype_power.io.matching import image_files
-from nipype_power.io.meshes import meshes_on_disk
 from nipype_power.io.spaces import Space
+from nipype_power.io.spaces.meshes import meshes_on_disk
 from nipype_power.io.study import Study
 from nipype_power.io.tables import read_table
+from nipype_power.io.tables.columns import read_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.options import ReadingOptions
 from nipype_power.options.regression import InferenceOptions

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from nipype_power.errors import InputError
+from nipype_power.io.images.volumes import background
 from nipype_power.io.maps import Maps, list_maps, read_maps
-from nipype_power.io.private import public_names
+from nipype_power.io.privacy import public_names
 from nipype_power.io.spaces import TableSpace, VolumeSpace
-from nipype_power.io.volumes import background
 from nipype_power.methods.arrays import Array
 
 _GAP = 0.05  # of the range of heights

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from nipype_power.io.images import companions
+from nipype_power.io.images.files import companions
 from nipype_power.io.sidecars import sidecars
 from nipype_power.methods.parallel import map_blocks
 

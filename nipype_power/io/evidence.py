@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from nipype_power.errors import InputError
+from nipype_power.io.anatomy.template import ellipsoid_space
+from nipype_power.io.images.volumes import read_mask
 from nipype_power.io.maps import MaskFiles, MaskSummary, list_maps, read_mask_of
-from nipype_power.io.meshes import with_meshes
 from nipype_power.io.outputs import read_json
 from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.io.spaces.meshes import with_meshes
 from nipype_power.io.statistic_map import StatisticMap, volume_space
 from nipype_power.io.study import Study
-from nipype_power.io.template import ellipsoid_space
-from nipype_power.io.volumes import read_mask
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.power import Pilot, StudyDesign
 from nipype_power.methods.power.sample import PilotSample

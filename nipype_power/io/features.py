@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from nipype_power.errors import InputError
-from nipype_power.io.anatomy import with_anatomy
+from nipype_power.io.anatomy.names import with_anatomy
 from nipype_power.io.cohort import Cohort, match_cohort
+from nipype_power.io.cohort.roster import image_files
 from nipype_power.io.connectome.edge_maps import read_edge_maps
 from nipype_power.io.connectome.matrices import is_matrix_file, is_series_file
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import companion_files, match_series
 from nipype_power.io.connectome.sizes import edges_gb
 from nipype_power.io.maps import list_maps
-from nipype_power.io.matching import image_files
 from nipype_power.io.regions import names_beside, read_regions, region_cautions
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import EdgeSpace, TableSpace

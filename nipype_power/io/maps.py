@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.hemispheres import join_hemispheres, read_surface_mask
-from nipype_power.io.masks import selected_by
-from nipype_power.io.meshes import with_meshes
-from nipype_power.io.private import public_names
+from nipype_power.io.images.hemispheres import join_hemispheres, read_surface_mask
+from nipype_power.io.images.masks import selected_by
+from nipype_power.io.images.sources import open_source
+from nipype_power.io.images.volumes import read_on_grid
+from nipype_power.io.privacy import public_names
 from nipype_power.io.scans import Scan
-from nipype_power.io.sources import open_source
 from nipype_power.io.spaces import GiftiSpace, Space, VolumeSpace
-from nipype_power.io.volumes import read_on_grid
+from nipype_power.io.spaces.meshes import with_meshes
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.parallel import map_blocks
 from nipype_power.methods.screening import screen_maps

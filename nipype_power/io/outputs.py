@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from nipype_power.io.spaces import Space
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.arrays import Array
 
 _BEFORE_HEMISPHERE = ("sub", "ses", "task", "acq", "run")

@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from nipype_power.errors import InputError
 from nipype_power.io.names import natural
-from nipype_power.io.text import read_lines
+from nipype_power.io.tables.text import read_lines
 
 
 def expand_paths(words: Iterable[str]) -> list[str]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.cohort import Cohort, match_cohort
+from nipype_power.io.cohort.roster import image_files
 from nipype_power.io.features import connectivity_files, match_study, read_features, without_regions
 from nipype_power.io.maps import list_maps
-from nipype_power.io.matching import image_files
 from nipype_power.io.names import id_key, short_names
 from nipype_power.io.scans import with_labels
 from nipype_power.io.study import Study

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.peaks import peak_rows
+from nipype_power.io.anatomy.peaks import peak_rows
 from nipype_power.io.spaces import Space
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.findings import group_findings

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from nipype_power.errors import InputError
-from nipype_power.io.hemispheres import BothHemispheres, join_hemispheres
+from nipype_power.io.images.hemispheres import BothHemispheres, join_hemispheres
+from nipype_power.io.images.sources import Source, open_source
 from nipype_power.io.names import entities, in_id_order, participant_in
-from nipype_power.io.sources import Source, open_source
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.labels import label_key
 
@@ -44,7 +44,7 @@ class Scan:
     right_file : Path or None
         Of a run on two hemispheres, whose ``path`` is the left one.
     confounds_file : Path or None
-        fMRIPrep's confounds or a table of motion, for `nipype_power.io.nuisance`.
+        fMRIPrep's confounds or a table of motion, for `nipype_power.io.runs.nuisance`.
     outliers_file : Path or None
         XCP-D's flags of censored volumes. It has a row for each acquired volume, and the time
         series may have lost the flagged ones already.

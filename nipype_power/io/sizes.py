@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from nipype_power.io.cifti import open_cifti
-from nipype_power.io.images import open_image
+from nipype_power.io.images.cifti import open_cifti
+from nipype_power.io.images.files import open_image
 from nipype_power.io.maps import count_features, list_maps
-from nipype_power.io.tables import WORKBOOK_SUFFIXES, is_table
-from nipype_power.io.text import MAX_TABLE_BYTES
+from nipype_power.io.tables.reading import WORKBOOK_SUFFIXES, is_table
+from nipype_power.io.tables.text import MAX_TABLE_BYTES
 
 _BYTES_PER_VALUE = 4
 _MOST_HEADERS = 200

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import open_image
-from nipype_power.io.intent import Z_OF_F, Z_SCORE, Intent
+from nipype_power.io.images.files import open_image
+from nipype_power.io.images.intent import Z_OF_F, Z_SCORE, Intent
 from nipype_power.io.maps import Maps, list_maps, read_maps
 from nipype_power.io.scans import Scan
 from nipype_power.io.spaces import VolumeSpace

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nipype_power.io.cohort import Cohort
-from nipype_power.io.design import Design
+from nipype_power.io.cohort.design import Design
 from nipype_power.io.maps import Maps, MaskFiles, MaskSummary, read_maps
 from nipype_power.io.spaces import Space
 from nipype_power.methods.arrays import Array

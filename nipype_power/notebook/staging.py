@@ -13,7 +13,7 @@ import pandas as pd
 from nipype_power.errors import InputError
 from nipype_power.io.maps import list_maps
 from nipype_power.io.names import participant_in
-from nipype_power.io.tables import find_id_column
+from nipype_power.io.tables.reading import find_id_column
 from nipype_power.notebook.result import Result
 
 _SCANS = ("images", "timeseries", "matrices")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from nipype_power.io.images.surfaces import HEMISPHERES
 from nipype_power.io.spaces import CorticalSpace
-from nipype_power.io.surfaces import HEMISPHERES
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.spatial.mesh import Mesh
 

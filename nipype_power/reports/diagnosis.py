@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nipype_power.errors import name_some
-from nipype_power.io.design import Design
+from nipype_power.io.cohort.design import Design
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.diagnosis import DiagnosisResult
 from nipype_power.methods.connectome.targets import Target, is_control

@@ -9,9 +9,9 @@ from matplotlib.collections import PathCollection
 from matplotlib.path import Path
 from nibabel import affines
 
-from nipype_power.io.anatomy import in_mni
+from nipype_power.io.anatomy.names import in_mni
+from nipype_power.io.anatomy.template import package_folder
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.template import package_folder
 from nipype_power.methods.arrays import Array
 from nipype_power.reports.brain import Panel, color_scales
 from nipype_power.reports.content import Figure

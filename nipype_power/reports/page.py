@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nipype_power import __version__
-from nipype_power.io.template import package_folder
+from nipype_power.io.anatomy.template import package_folder
 from nipype_power.reports.diagram import Diagram, render_svg
 from nipype_power.reports.templating import render
 

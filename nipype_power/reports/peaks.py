@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nipype_power.io.anatomy import atlas_name
-from nipype_power.io.peaks import APART_MM
+from nipype_power.io.anatomy.names import atlas_name
+from nipype_power.io.anatomy.peaks import APART_MM
 from nipype_power.io.spaces import RegionSpace, Space, VolumeSpace
 from nipype_power.reports.brain import Panel, painted
 from nipype_power.reports.content import Figure, Table, Viewer

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nipype_power.io.anatomy import anatomical_names, atlas_name
+from nipype_power.io.anatomy.names import anatomical_names, atlas_name
 from nipype_power.io.evidence import Evidence
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.power import PowerResult, StudyDesign

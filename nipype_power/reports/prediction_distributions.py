@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nipype_power.io.design import Design
+from nipype_power.io.cohort.design import Design
 from nipype_power.methods.arrays import Array, correlate
 from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.scans import COMPARED_STATES

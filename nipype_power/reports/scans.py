@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.columns import read_matrix
 from nipype_power.io.tables import read_table
+from nipype_power.io.tables.columns import read_matrix
 from nipype_power.reports.content import Figure, Report, Section, Table
 from nipype_power.reports.plotting import COLORS, GRAY, MARKERS, drawing, shorten
 from nipype_power.reports.references import cited_in

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from nibabel import affines, orientations
 
-from nipype_power.io.anatomy import in_mni
+from nipype_power.io.anatomy.names import in_mni
+from nipype_power.io.anatomy.template import mni_template, values_at
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.template import mni_template, values_at
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import group_rows
 from nipype_power.reports.cortex import BACKGROUND

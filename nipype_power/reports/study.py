@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from nipype_power.io.design import Design
+from nipype_power.io.cohort.design import Design
 from nipype_power.io.maps import MaskSummary
 from nipype_power.io.spaces import RegionSpace, Space, VolumeSpace
 from nipype_power.io.study import Study

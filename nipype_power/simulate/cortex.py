@@ -7,10 +7,10 @@ import nibabel as nib
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from nipype_power.io.meshes import fsaverage5_files
+from nipype_power.io.images.surfaces import HEMISPHERES, STRUCTURE
 from nipype_power.io.spaces import CiftiSpace, CorticalSpace, GiftiSpace, Space
 from nipype_power.io.spaces.cortex import SurfaceFile
-from nipype_power.io.surfaces import HEMISPHERES, STRUCTURE
+from nipype_power.io.spaces.meshes import fsaverage5_files
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.spatial.mesh import Mesh
 

@@ -8,7 +8,7 @@ from isal import igzip
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
-from nipype_power.io import template
+from nipype_power.io.anatomy import template
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.arrays import Array
 

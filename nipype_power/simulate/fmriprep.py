@@ -10,11 +10,11 @@ import numpy as np
 from scipy import signal, stats
 
 from nipype_power import __version__
-from nipype_power.io.nuisance import HEAD_RADIUS_MM, MOTION
 from nipype_power.io.outputs import write_json
+from nipype_power.io.runs.nuisance import HEAD_RADIUS_MM, MOTION
 from nipype_power.io.sidecars import DESCRIPTION
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import generator
 from nipype_power.simulate.cortex import (

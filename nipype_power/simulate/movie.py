@@ -7,9 +7,9 @@ import nibabel as nib
 import numpy as np
 from scipy import ndimage
 
-from nipype_power.io.nuisance import MOTION
+from nipype_power.io.runs.nuisance import MOTION
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import generator
 from nipype_power.simulate.fields import brain_space, smooth_fields, write_run

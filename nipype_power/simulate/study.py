@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import generator
 from nipype_power.simulate.fields import brain_space, smooth_fields

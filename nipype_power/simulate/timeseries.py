@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.io.outputs import write_json
-from nipype_power.io.tsv import write_matrix, write_tsv
+from nipype_power.io.tables.writing import write_matrix, write_tsv
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import generator
 

@@ -16,10 +16,10 @@ from nipype_power.io.bids.lookup import (
     open_dataset,
     selection_of,
 )
-from nipype_power.io.matching import image_files
-from nipype_power.io.meshes import participants_meshes
+from nipype_power.io.cohort.roster import image_files
+from nipype_power.io.images.surfaces import is_surface_file
 from nipype_power.io.names import contrast_labels
-from nipype_power.io.surfaces import is_surface_file
+from nipype_power.io.spaces.meshes import participants_meshes
 from nipype_power.methods.contrasts import contrast_titles
 from nipype_power.options import (
     FirstLevelOptions,

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from nipype_power.interfaces import Searchlight
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.decoding import decode
 from nipype_power.simulate.fmriprep import simulate_fmriprep
 from nipype_power.simulate.movie import simulate_movie

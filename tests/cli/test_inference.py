@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nipype_power.interfaces.study import neighbors_in
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.volumes import Grid
 from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.options.regression import InferenceOptions
 from tests.checks import assert_plain_error

@@ -11,7 +11,7 @@ from nipype import Node
 
 from nipype_power.errors import InputError
 from nipype_power.interfaces import FirstLevelContrast, GroupRuns, ParcelTimeSeries
-from nipype_power.io.nuisance import MOTION
+from nipype_power.io.runs.nuisance import MOTION
 from nipype_power.simulate import simulate_fmriprep
 
 pytestmark = pytest.mark.filterwarnings("ignore:The same contrast", "ignore:.*(mask|standardize)")

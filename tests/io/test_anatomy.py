@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from nipype_power.errors import InputError
-from nipype_power.io.anatomy import anatomical_names, atlas_name, in_mni, with_anatomy
+from nipype_power.io.anatomy.names import anatomical_names, atlas_name, in_mni, with_anatomy
+from nipype_power.io.anatomy.template import mni_brain_on
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.template import mni_brain_on
-from nipype_power.io.volumes import Grid
 from nipype_power.options.inputs import AnatomyInputs
 
 FSL = Grid((46, 55, 46), nib.affines.from_matvec(np.diag([-4.0, 4, 4]), [90, -126, -72]))

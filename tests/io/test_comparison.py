@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from nipype_power.io.comparison import read_compared
-from nipype_power.io.private import public_names
+from nipype_power.io.privacy import public_names
 from nipype_power.methods.similarity import map_similarity
 
 

@@ -7,7 +7,7 @@ from nipype_power.errors import InputError
 from nipype_power.interfaces import CheckRuns, CleanRun
 from nipype_power.io.decoding.runs import by_participant
 from nipype_power.io.scans import Scan
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.decoding.cleaning import clean
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from nipype_power.errors import InputError
-from nipype_power.io.events import read_events
-from nipype_power.io.timing import Timing, read_timing
+from nipype_power.io.runs.events import read_events
+from nipype_power.io.runs.timing import Timing, read_timing
 
 
 @pytest.fixture

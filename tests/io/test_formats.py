@@ -5,13 +5,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from nipype_power.errors import InputError
-from nipype_power.io import cifti
-from nipype_power.io.intent import Intent
+from nipype_power.io.images import cifti
+from nipype_power.io.images.intent import Intent
+from nipype_power.io.images.volumes import Grid, read_mask
 from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import GiftiSpace, VolumeSpace
 from nipype_power.io.statistic_map import read_statistic_map
-from nipype_power.io.volumes import Grid, read_mask
 from nipype_power.options.power import StatisticOptions
 
 AFFINE = np.diag([2.0, 3, 4, 1])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from nipype_power.errors import InputError
-from nipype_power.io.nuisance import MOTION, mean_displacement, read_nuisance
+from nipype_power.io.runs.nuisance import MOTION, mean_displacement, read_nuisance
 
 REAL_TABLES = {
     "sub-03_task-flocBLOCKED_desc-confounds_regressors.tsv.gz": 0,

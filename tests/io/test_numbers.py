@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.io import savemat
 
 from nipype_power.errors import InputError
-from nipype_power.io import numbers
 from nipype_power.io.maps import list_maps, read_maps
-from nipype_power.io.numbers import read_numbers
 from nipype_power.io.sizes import data_gb
+from nipype_power.io.tables import matrices
+from nipype_power.io.tables.matrices import read_numbers
 
 NAMES = ("V1", "Sub", "T", "M1")
 VALUES = np.random.default_rng(0).normal(size=(12, 4))
@@ -62,7 +62,7 @@ def test_both_readers_agree(tmp_path_factory, values, separator):
     path = str(tmp_path_factory.mktemp("matrix") / "matrix.csv")
     frame = pd.DataFrame(values, pd.Index([*"abc"], name="id"), NAMES).rename(columns={"Sub": "S"})
     frame.to_csv(path, sep=separator, na_rep="n/a")
-    for grid in (numbers._read_plain(path), numbers._read_edited(path)):
+    for grid in (matrices._read_plain(path), matrices._read_edited(path)):
         assert_array_equal(grid.values, values)
         assert (grid.row_names, grid.has_ids) == (("a", "b", "c"), True)
 

@@ -7,11 +7,11 @@ from nilearn.maskers import NiftiLabelsMasker, NiftiSpheresMasker
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nipype_power.errors import InputError
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.regions import read_regions, region_cautions
 from nipype_power.io.spaces import CiftiSpace, GiftiSpace, Region, RegionSpace, VolumeSpace
 from nipype_power.io.spaces.cortex import SurfaceFile
-from nipype_power.io.volumes import Grid
 from nipype_power.options.inputs import RegionInputs
 
 AFFINE = nib.affines.from_matvec(np.diag([-3.0, 3, 3]), [15, -12, -9])

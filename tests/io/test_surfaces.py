@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nipype_power.errors import InputError
 from nipype_power.interfaces import GroupContrast
 from nipype_power.io.maps import list_maps, read_maps
-from nipype_power.io.meshes import fsaverage5_files
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.scans import with_labels
+from nipype_power.io.spaces.meshes import fsaverage5_files
 from nipype_power.reports.cortex import cortex_views
 from nipype_power.simulate.cortex import grayordinate_space, surface_space, write_mesh
 

@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nipype_power.errors import InputError
-from nipype_power.io import text
-from nipype_power.io.columns import read_column, read_conditions, read_matrix
 from nipype_power.io.names import id_key
-from nipype_power.io.tables import read_table
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.tables import read_table, text
+from nipype_power.io.tables.columns import read_column, read_conditions, read_matrix
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.options import ReadingOptions
 
 SCORES = [1499.25, -0.5, np.nan, 12.0, 987.75, 3.5]

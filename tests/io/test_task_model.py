@@ -5,7 +5,7 @@ import pytest
 from nilearn.glm.first_level import make_first_level_design_matrix
 
 from nipype_power.errors import InputError
-from nipype_power.io.first_level import read_first_level_design
+from nipype_power.io.runs.design import read_first_level_design
 from nipype_power.io.scans import Scan
 from nipype_power.options.first_level import FirstLevelOptions
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from nipype_power.errors import InputError
-from nipype_power.io.timing import Timing, read_timing
+from nipype_power.io.runs.timing import Timing, read_timing
 
 
 def write_run(path, step=1.0, unit="unknown"):

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from nipype_power.io.peaks import peak_rows
+from nipype_power.io.anatomy.peaks import peak_rows
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.volumes import Grid
 from nipype_power.methods.adjusted import adjusted_cells, adjusted_regression
 from nipype_power.methods.contrast_model import ContrastModel
 from nipype_power.methods.findings import group_findings

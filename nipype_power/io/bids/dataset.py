@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from nipype_power.errors import InputError
+from nipype_power.io.bids.raw_dataset import find_raw_dataset
 from nipype_power.io.names import entities, in_id_order
-from nipype_power.io.raw_dataset import find_raw_dataset
 from nipype_power.io.scans import Scan
 
 _WITHOUT_SCANS = {"anat", "dwi", "figures", "fmap", "log"}

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import MISSING, read_column
-from nipype_power.io.motion import MEAN_FD, mean_displacements, moved_beyond
 from nipype_power.io.names import id_key, participant_in
+from nipype_power.io.runs.motion import MEAN_FD, mean_displacements, moved_beyond
 from nipype_power.io.scans import group_by
 from nipype_power.io.tables import TextTable, read_table
+from nipype_power.io.tables.columns import MISSING, read_column
 from nipype_power.methods.labels import label_key
 from nipype_power.options import MotionOptions, ReadingOptions
 from nipype_power.options.bids import JoinInputs

@@ -12,13 +12,13 @@ from nipype_power.io.bids.finding import find_bold, refuse_native_space
 from nipype_power.io.bids.join import join_tables
 from nipype_power.io.bids.selection import Selection
 from nipype_power.io.cohort import match_cohort
-from nipype_power.io.events import read_events
-from nipype_power.io.matching import ON_REQUEST, as_table
+from nipype_power.io.cohort.roster import ON_REQUEST, as_table
+from nipype_power.io.images.surfaces import right_files
 from nipype_power.io.names import id_key
 from nipype_power.io.pairing import refuse_lacking
+from nipype_power.io.runs.events import read_events
+from nipype_power.io.runs.timing import read_timing
 from nipype_power.io.scans import Scan
-from nipype_power.io.surfaces import right_files
-from nipype_power.io.timing import read_timing
 from nipype_power.options import FirstLevelOptions, MotionOptions, ReadingOptions, SampleOptions
 from nipype_power.options.bids import BidsInputs, BidsRunInputs, JoinInputs
 from nipype_power.options.declaration import refuse_set

@@ -18,8 +18,8 @@ from nipype_power.io.connectome.matrices import (
 )
 from nipype_power.io.connectome.sample import scans_in_order
 from nipype_power.io.connectome.series import read_series
+from nipype_power.io.images.masks import selected_by
 from nipype_power.io.maps import Maps, MaskFiles, MaskSummary, keep_columns, read_mask_of
-from nipype_power.io.masks import selected_by
 from nipype_power.io.scans import Scan
 from nipype_power.io.spaces import EdgeSpace
 from nipype_power.methods.arrays import Array

@@ -7,9 +7,9 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.cifti import open_cifti
+from nipype_power.io.images.cifti import open_cifti
 from nipype_power.io.names import refuse_repeats
-from nipype_power.io.numbers import NamedMatrix, read_numbers
+from nipype_power.io.tables.matrices import NamedMatrix, read_numbers
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.labels import label_key
 

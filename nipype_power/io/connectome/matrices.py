@@ -9,11 +9,11 @@ from nipype_power.errors import InputError
 from nipype_power.io.connectome.grids import parcel_order, read_parcel_matrix
 from nipype_power.io.maps import list_maps
 from nipype_power.io.names import participant_in
-from nipype_power.io.numbers import NamedMatrix, numbered, read_numbers
 from nipype_power.io.scans import Scan
 from nipype_power.io.spaces.edges import BETWEEN_PARCELS, EdgeSpace
 from nipype_power.io.tables import is_table
-from nipype_power.io.tsv import write_matrix
+from nipype_power.io.tables.matrices import NamedMatrix, numbered, read_numbers
+from nipype_power.io.tables.writing import write_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.edges import count_nodes, fisher_z, to_edges, to_matrix
 

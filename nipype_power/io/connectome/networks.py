@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import read_column
 from nipype_power.io.connectome.grids import parcel_order
 from nipype_power.io.tables import read_table
+from nipype_power.io.tables.columns import read_column
 from nipype_power.methods.arrays import Array
 
 UNASSIGNED = "unassigned"

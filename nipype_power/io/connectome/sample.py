@@ -9,6 +9,7 @@ import numpy as np
 
 from nipype_power.errors import InputError
 from nipype_power.io.cohort import Cohort, match_cohort
+from nipype_power.io.cohort.design import Design
 from nipype_power.io.connectome.grids import positions_of
 from nipype_power.io.connectome.matrices import (
     holds_correlations,
@@ -17,7 +18,6 @@ from nipype_power.io.connectome.matrices import (
     read_edges,
 )
 from nipype_power.io.connectome.series import store_series
-from nipype_power.io.design import Design
 from nipype_power.io.names import refuse_repeats
 from nipype_power.io.pairing import (
     OF_ONE_OUTPUT,

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.columns import read_matrix
 from nipype_power.io.connectome.grids import parcel_order, read_parcel_matrix
-from nipype_power.io.nuisance import read_nuisance
-from nipype_power.io.numbers import NamedMatrix, are_words
+from nipype_power.io.runs.nuisance import read_nuisance
 from nipype_power.io.scans import Scan
 from nipype_power.io.tables import read_table
+from nipype_power.io.tables.columns import read_matrix
+from nipype_power.io.tables.matrices import NamedMatrix, are_words
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.frames import Frames
 from nipype_power.methods.connectome.orientation import CLEAR_LEAD, lead_of_columns

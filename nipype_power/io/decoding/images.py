@@ -8,7 +8,7 @@ import numpy as np
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.cohort import Cohort, match_cohort
-from nipype_power.io.columns import read_column
+from nipype_power.io.cohort.roster import image_files, read_participants
 from nipype_power.io.decoding.labels import (
     CLASS_HEADERS,
     analyzed,
@@ -18,13 +18,13 @@ from nipype_power.io.decoding.labels import (
 from nipype_power.io.decoding.runs import EVERYONE, Role
 from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.maps import count_features, list_maps, read_maps
-from nipype_power.io.matching import image_files, read_participants
-from nipype_power.io.meshes import with_meshes
 from nipype_power.io.names import natural, participant_in
+from nipype_power.io.runs.signals import smoother_for
 from nipype_power.io.scans import Scan, group_by
-from nipype_power.io.signals import smoother_for
 from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.io.spaces.meshes import with_meshes
 from nipype_power.io.tables import TextTable
+from nipype_power.io.tables.columns import read_column
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.folds import make_folds
 from nipype_power.methods.labels import label_key

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import MISSING, parse_numbers, read_conditions
 from nipype_power.io.tables import TextTable, read_table
+from nipype_power.io.tables.columns import MISSING, parse_numbers, read_conditions
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.labels import find_labels, label_key, one_spelling
 from nipype_power.options.decoding import SampleOptions

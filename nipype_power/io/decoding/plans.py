@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import read_matrix
 from nipype_power.io.decoding.labels import analyzed, read_labels, refuse_unknown_labels
 from nipype_power.io.decoding.runs import each_run
 from nipype_power.io.decoding.trials import (
@@ -19,11 +18,12 @@ from nipype_power.io.decoding.trials import (
     design_betas,
     event_of_volumes,
 )
-from nipype_power.io.events import Events, read_events
-from nipype_power.io.nuisance import mean_displacement, read_nuisance
+from nipype_power.io.runs.events import Events, read_events
+from nipype_power.io.runs.nuisance import mean_displacement, read_nuisance
+from nipype_power.io.runs.timing import Timing, read_timing
 from nipype_power.io.scans import Scan, group_by
 from nipype_power.io.tables import is_table, read_table
-from nipype_power.io.timing import Timing, read_timing
+from nipype_power.io.tables.columns import read_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.labels import label_key, one_spelling
 from nipype_power.options.decoding import SampleOptions

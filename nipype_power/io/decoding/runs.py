@@ -7,11 +7,11 @@ from typing import Literal, TypeVar
 
 from nipype_power.errors import InputError
 from nipype_power.io.cohort import Cohort, match_cohort
-from nipype_power.io.matching import ON_REQUEST
+from nipype_power.io.cohort.roster import ON_REQUEST
+from nipype_power.io.images.surfaces import right_files
 from nipype_power.io.names import natural, refuse_repeats, short_names
 from nipype_power.io.pairing import describe_unused, pair_companions, refuse_gaps
 from nipype_power.io.scans import Scan, group_by, with_labels
-from nipype_power.io.surfaces import right_files
 from nipype_power.options import ReadingOptions
 from nipype_power.options.first_level import MotionFormat
 from nipype_power.options.inputs import SampleInputs

@@ -12,14 +12,14 @@ from nipype_power.io.decoding.labels import spell_contexts
 from nipype_power.io.decoding.plans import RunPlan
 from nipype_power.io.decoding.runs import Role
 from nipype_power.io.decoding.samples import Origin, SampleLayout, Samples, SampleSource
-from nipype_power.io.images import open_image
+from nipype_power.io.images.files import open_image
+from nipype_power.io.images.volumes import check_grid
 from nipype_power.io.maps import MaskSummary, keep_columns, read_mask_of
 from nipype_power.io.names import refuse_repeats
+from nipype_power.io.runs.signals import read_signals, smoother_for, space_of_runs
 from nipype_power.io.scans import Scan
-from nipype_power.io.signals import read_signals, smoother_for, space_of_runs
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
-from nipype_power.io.volumes import check_grid
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.cleaning import clean
 from nipype_power.methods.first_level.model import fit_run, to_percent_change

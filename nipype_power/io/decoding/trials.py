@@ -6,11 +6,11 @@ import numpy as np
 
 from nipype_power.errors import InputError
 from nipype_power.io.decoding.labels import analyzed, not_ignored
-from nipype_power.io.events import Events, read_events
+from nipype_power.io.runs.events import Events, read_events
+from nipype_power.io.runs.task_model import TaskModel
+from nipype_power.io.runs.timing import Timing
 from nipype_power.io.scans import Scan
 from nipype_power.io.tables import read_table
-from nipype_power.io.task_model import TaskModel
-from nipype_power.io.timing import Timing
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.first_level import design_variance, run_weights
 from nipype_power.methods.labels import label_key

@@ -12,8 +12,8 @@ from nipype_power.errors import InputError
 from nipype_power.io.decoding.discs import discs_of
 from nipype_power.io.decoding.runs import Role
 from nipype_power.io.decoding.samples import Samples, SampleSource
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
-from nipype_power.io.volumes import Grid
 from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.local.neighborhoods import (

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nipype_power.errors import InputError, name_some
+from nipype_power.io.cohort.roster import read_participants
 from nipype_power.io.first_study.folder import CONTROLS, FirstFolder
 from nipype_power.io.first_study.stored import with_findings
-from nipype_power.io.matching import read_participants
 from nipype_power.methods.contrasts import MEAN, contrast_titles
 from nipype_power.options import ReadingOptions
 from nipype_power.options.replication import ReplicationInputs

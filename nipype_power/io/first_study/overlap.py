@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.cohort import Cohort
 from nipype_power.io.digests import file_digest
+from nipype_power.io.fingerprints import fingerprints
 from nipype_power.io.first_study.folder import FirstFolder
 from nipype_power.io.names import id_key, participant_in
-from nipype_power.io.sample import fingerprints
 from nipype_power.io.study import Study, row_participants
 from nipype_power.methods.arrays import Array
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.columns import read_column
 from nipype_power.io.first_study.claims import Claim, Correspondence
 from nipype_power.io.maps import list_maps
 from nipype_power.io.regions.voxels import RADIUS_HEADERS, read_spheres
 from nipype_power.io.spaces import EdgeSpace, Space
 from nipype_power.io.tables import TextTable, is_table, read_table
+from nipype_power.io.tables.columns import read_column
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.findings import group_findings
 from nipype_power.options.replication import PaperOptions

@@ -5,10 +5,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from nipype_power.errors import InputError
-from nipype_power.io.columns import read_matrix
 from nipype_power.io.names import entities, refuse_repeats
 from nipype_power.io.tables import TextTable, read_table
-from nipype_power.io.text import read_lines
+from nipype_power.io.tables.columns import read_matrix
+from nipype_power.io.tables.text import read_lines
 
 _NUMBER_HEADERS = ("index", "id", "number", "value", "ROI label", "label")
 _NAME_HEADERS = ("name", "ROI name", "label name", "region", "label")

@@ -3,10 +3,10 @@
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import open_image
+from nipype_power.io.images.files import open_image
+from nipype_power.io.images.volumes import Grid, iter_volumes, read_mask
 from nipype_power.io.regions.reading import list_regions
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.volumes import Grid, iter_volumes, read_mask
 from nipype_power.methods.arrays import Array
 
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.cifti import open_cifti
-from nipype_power.io.images import open_image
+from nipype_power.io.images.cifti import open_cifti
+from nipype_power.io.images.files import open_image
+from nipype_power.io.images.surfaces import HEMISPHERES, count_vertices
 from nipype_power.io.names import entities, refuse_repeats
 from nipype_power.io.regions.labels import Atlas
 from nipype_power.io.regions.names import names_beside, read_names
 from nipype_power.io.regions.vertices import read_annotation, read_dense_labels, read_surface_labels
 from nipype_power.io.regions.voxels import read_spheres, read_volume_atlas
 from nipype_power.io.spaces import Region, RegionSpace, Space, VolumeSpace
-from nipype_power.io.surfaces import HEMISPHERES, count_vertices
 from nipype_power.io.tables import is_table
 from nipype_power.options.inputs import RegionInputs
 

@@ -8,12 +8,12 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.cifti import Cifti
-from nipype_power.io.images import Image, read_values, reading
+from nipype_power.io.images.cifti import Cifti
+from nipype_power.io.images.files import Image, read_values, reading
+from nipype_power.io.images.surfaces import STRUCTURE, anatomy_of, side_name
 from nipype_power.io.regions.labels import Atlas, regions_of, whole_numbers
 from nipype_power.io.spaces import CiftiSpace, CorticalSpace, Region, Space
 from nipype_power.io.spaces.cortex import Surface
-from nipype_power.io.surfaces import STRUCTURE, anatomy_of, side_name
 from nipype_power.methods.arrays import Array
 
 _NO_REGION = re.compile(r"(?i)([lr]h?[._-])?(\?+|unknown|corpuscallosum|.*medial[ _.]?wall)")

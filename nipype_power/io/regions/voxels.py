@@ -4,13 +4,13 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from nipype_power.errors import InputError
-from nipype_power.io.columns import read_matrix
-from nipype_power.io.images import Image
+from nipype_power.io.images.files import Image
+from nipype_power.io.images.volumes import Grid, count_volumes, iter_volumes, resample_labels
 from nipype_power.io.regions.labels import Atlas, regions_of, whole_numbers
 from nipype_power.io.regions.names import name_column
 from nipype_power.io.spaces import CiftiSpace, Region, Space, VolumeSpace
 from nipype_power.io.tables import read_table
-from nipype_power.io.volumes import Grid, count_volumes, iter_volumes, resample_labels
+from nipype_power.io.tables.columns import read_matrix
 from nipype_power.methods.arrays import Array
 
 _LEAST_PROBABILITY = 0.25  # as in FSL's maxprob-thr25 atlases

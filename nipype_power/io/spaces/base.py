@@ -10,8 +10,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.intent import Intent
-from nipype_power.io.tsv import write_tsv
+from nipype_power.io.images.intent import Intent
+from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.spatial.graph import Graph
 from nipype_power.options.regression import Neighbors
@@ -26,7 +26,7 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class Anatomy:
-    """What the user says of the brain beneath a space; see `io.anatomy`.
+    """What the user says of the brain beneath a space; see `with_anatomy`.
 
     Attributes
     ----------

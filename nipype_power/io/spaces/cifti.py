@@ -8,12 +8,12 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 
-from nipype_power.io.cifti import scalar_header, write_scalars
-from nipype_power.io.intent import Intent
+from nipype_power.io.images.cifti import scalar_header, write_scalars
+from nipype_power.io.images.intent import Intent
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces.base import Extent, Space
 from nipype_power.io.spaces.cortex import CorticalSpace, Surface
 from nipype_power.io.spaces.volume import VolumeSpace, locate_voxel, voxel_extent
-from nipype_power.io.volumes import Grid
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.smoothing import smooth_voxels
 from nipype_power.methods.spatial.graph import Graph

@@ -11,9 +11,9 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.intent import Intent
+from nipype_power.io.images.intent import Intent
+from nipype_power.io.images.surfaces import HEMISPHERES, STRUCTURE, side_name
 from nipype_power.io.spaces.base import Extent, Space
-from nipype_power.io.surfaces import HEMISPHERES, STRUCTURE, side_name
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.smoothing import smooth_vertices
 from nipype_power.methods.spatial.graph import Graph
@@ -43,7 +43,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class CorticalSpace(Space):
-    """Features on surfaces. Data files hold no ``meshes``; `io.meshes` finds one a structure."""
+    """Features on surfaces. Data files hold no ``meshes``: `with_meshes` finds them."""
 
     meshes: Mapping[str | None, Mesh] = field(default_factory=dict, kw_only=True)
 

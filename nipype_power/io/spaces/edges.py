@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.intent import Intent
+from nipype_power.io.images.intent import Intent
 from nipype_power.io.spaces.base import Space, TableSpace
 from nipype_power.io.spaces.regions import Region, RegionSpace
-from nipype_power.io.tsv import write_matrix
+from nipype_power.io.tables.writing import write_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.spatial.graph import Graph
 from nipype_power.options.regression import Neighbors

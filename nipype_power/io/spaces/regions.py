@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.intent import Intent
+from nipype_power.io.images.intent import Intent
 from nipype_power.io.spaces.base import Extent, Space, TableSpace
 from nipype_power.methods.arrays import Array
 

@@ -8,9 +8,9 @@ import nibabel as nib
 import numpy as np
 from isal import igzip
 
-from nipype_power.io.intent import Intent
+from nipype_power.io.images.intent import Intent
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces.base import Extent, Space
-from nipype_power.io.volumes import Grid
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.smoothing import smooth_voxels
 from nipype_power.methods.spatial.graph import Graph

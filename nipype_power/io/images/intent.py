@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nibabel as nib
 
-from nipype_power.io.images import Image
+from nipype_power.io.images.files import Image
 
 Z_OF_F = "z of F"
 Z_SCORE = "z score"

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import MISSING, parse_numbers, read_matrix
-from nipype_power.io.tables import (
+from nipype_power.io.tables.columns import MISSING, parse_numbers, read_matrix
+from nipype_power.io.tables.reading import (
     WORKBOOK_SUFFIXES,
     find_id_column,
     is_index_name,
     read_table,
     unguarded,
 )
-from nipype_power.io.text import read_lines
+from nipype_power.io.tables.text import read_lines
 from nipype_power.methods.arrays import Array
 
 _LABEL_HEADERS = ("", "node", "feature", "file", "sub-brick")  # of XCP-D, ourselves and AFNI

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.columns import parse_numbers, read_conditions, read_matrix
+from nipype_power.io.runs.timing import Timing
 from nipype_power.io.tables import TextTable, read_table
-from nipype_power.io.timing import Timing
+from nipype_power.io.tables.columns import parse_numbers, read_conditions, read_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.labels import label_key
 
@@ -69,7 +69,7 @@ def read_events(
     path : path
         The table.
     timing : Timing
-        From `nipype_power.io.timing.read_timing`.
+        From `nipype_power.io.runs.timing.read_timing`.
     column : str, optional
         The column that names the conditions; by default ``trial_type``.
     modulators : sequence of str

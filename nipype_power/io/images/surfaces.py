@@ -7,7 +7,7 @@ from pathlib import Path
 import nibabel as nib
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import Image
+from nipype_power.io.images.files import Image
 
 STRUCTURE = "AnatomicalStructurePrimary"
 HEMISPHERES: dict[str | None, str] = {"CortexLeft": "L", "CortexRight": "R"}

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.nuisance import read_mean_displacement
+from nipype_power.io.runs.nuisance import read_mean_displacement
 from nipype_power.io.scans import group_by
 from nipype_power.options.first_level import MotionFormat
 

@@ -8,8 +8,8 @@ import nibabel as nib
 import numpy as np
 from isal import igzip
 
+from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import VolumeSpace
-from nipype_power.io.volumes import Grid
 from nipype_power.methods.arrays import Array
 
 _FIELD_OF_VIEW_MM = np.array([156, 188, 148])

@@ -9,11 +9,11 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import reading
-from nipype_power.io.sources import Source, open_source
+from nipype_power.io.images.files import reading
+from nipype_power.io.images.sources import Source, open_source
+from nipype_power.io.images.surfaces import HEMISPHERES, side_in_name, side_name, without_side
 from nipype_power.io.spaces import GiftiSpace, Space
 from nipype_power.io.spaces.cortex import SurfaceFile
-from nipype_power.io.surfaces import HEMISPHERES, side_in_name, side_name, without_side
 from nipype_power.methods.arrays import Array
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError
+from nipype_power.io.bids.raw_dataset import find_raw_dataset
 from nipype_power.io.names import entities
-from nipype_power.io.raw_dataset import find_raw_dataset
 from nipype_power.io.sidecars import dataset_root, read_description, read_sidecars
 
 _LAST_SILENT_VERSION = (20, 2, 3)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import Column
-from nipype_power.io.design import Design
+from nipype_power.io.cohort.design import Design
 from nipype_power.io.names import contrast_labels
 from nipype_power.io.scans import group_by
+from nipype_power.io.tables.columns import Column
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.factors import distinct_levels
 from nipype_power.methods.labels import find_labels, label_key

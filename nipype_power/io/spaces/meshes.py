@@ -11,19 +11,19 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import open_image, reading
-from nipype_power.io.names import entities, participant_in
-from nipype_power.io.scans import group_by
-from nipype_power.io.spaces import CiftiSpace, CorticalSpace, Space
-from nipype_power.io.spaces.cortex import Surface
-from nipype_power.io.surfaces import (
+from nipype_power.io.anatomy.template import package_folder
+from nipype_power.io.images.files import open_image, reading
+from nipype_power.io.images.surfaces import (
     HEMISPHERES,
     STRUCTURE,
     SURFACE_ENDINGS,
     side_in_name,
     side_name,
 )
-from nipype_power.io.template import package_folder
+from nipype_power.io.names import entities, participant_in
+from nipype_power.io.scans import group_by
+from nipype_power.io.spaces import CiftiSpace, CorticalSpace, Space
+from nipype_power.io.spaces.cortex import Surface
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.spatial.mesh import Mesh, vertex_areas
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import Column, read_column
-from nipype_power.io.conditions import Gap, by_condition, choose_conditions, reasons_for
-from nipype_power.io.design import Design, read_design
-from nipype_power.io.matching import Roster, find_condition, labels_in_names, read_participants
-from nipype_power.io.motion import MEAN_FD, mean_displacements, moved_beyond
+from nipype_power.io.cohort.conditions import Gap, by_condition, choose_conditions, reasons_for
+from nipype_power.io.cohort.design import Design, read_design
+from nipype_power.io.cohort.roster import Roster, find_condition, labels_in_names, read_participants
 from nipype_power.io.names import in_id_order
+from nipype_power.io.runs.motion import MEAN_FD, mean_displacements, moved_beyond
 from nipype_power.io.scans import Scan, group_by
 from nipype_power.io.tables import TextTable
+from nipype_power.io.tables.columns import Column, read_column
 from nipype_power.options import ReadingOptions
 from nipype_power.options.first_level import MotionFormat
 from nipype_power.options.inputs import CohortInputs, DesignInputs

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.events import Events
+from nipype_power.io.runs.events import Events
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrasts import contrast_weights
 from nipype_power.methods.labels import label_key, one_spelling

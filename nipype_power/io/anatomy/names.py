@@ -9,12 +9,12 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import open_image
+from nipype_power.io.anatomy.template import is_in_mni, package_folder, values_at
+from nipype_power.io.images.files import open_image
+from nipype_power.io.images.volumes import read_volume
 from nipype_power.io.regions.reading import read_regions
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
 from nipype_power.io.spaces.base import Anatomy
-from nipype_power.io.template import is_in_mni, package_folder, values_at
-from nipype_power.io.volumes import read_volume
 from nipype_power.methods.arrays import Array
 from nipype_power.options.inputs import AnatomyInputs, RegionInputs
 

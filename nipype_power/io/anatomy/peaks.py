@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from nibabel import affines
 
-from nipype_power.io.anatomy import anatomical_names
+from nipype_power.io.anatomy.names import anatomical_names
 from nipype_power.io.spaces import CiftiSpace, CorticalSpace, Space, VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.findings import Finding

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.tables import TextTable
+from nipype_power.io.tables.reading import TextTable
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.labels import one_spelling
 from nipype_power.options import ReadingOptions

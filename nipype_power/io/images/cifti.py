@@ -14,7 +14,7 @@ from nibabel.cifti2.parse_cifti2 import Cifti2Parser
 from nibabel.openers import ImageOpener
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import check_claim, reading
+from nipype_power.io.images.files import check_claim, reading
 from nipype_power.methods.arrays import Array
 
 _CIFTI_EXTENSION = 32

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Self
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import MISSING
-from nipype_power.io.design import Design
+from nipype_power.io.cohort.design import Design
 from nipype_power.io.names import id_key, in_id_order, refuse_repeats
 from nipype_power.io.scans import PARTS, Scan, group_by, with_labels
 from nipype_power.io.tables import TextTable, read_table
+from nipype_power.io.tables.columns import MISSING
 from nipype_power.methods.labels import label_key, one_spelling
 from nipype_power.options import ReadingOptions
 from nipype_power.options.inputs import CohortInputs, MapInputs

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import MISSING, parse_numbers, read_matrix
 from nipype_power.io.names import natural
 from nipype_power.io.sidecars import read_sidecars
 from nipype_power.io.tables import TextTable, read_table
+from nipype_power.io.tables.columns import MISSING, parse_numbers, read_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.options.first_level import MotionFormat
 

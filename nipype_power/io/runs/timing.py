@@ -9,11 +9,11 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.cifti import open_cifti
-from nipype_power.io.images import Image, open_image, reading
+from nipype_power.io.images.cifti import open_cifti
+from nipype_power.io.images.files import Image, open_image, reading
+from nipype_power.io.images.volumes import count_volumes
+from nipype_power.io.runs.slice_timing import unstated_start_time
 from nipype_power.io.sidecars import read_sidecars
-from nipype_power.io.slice_timing import unstated_start_time
-from nipype_power.io.volumes import count_volumes
 from nipype_power.methods.arrays import Array
 
 _ROUNDING = 0.01  # seconds by which evenly spaced volumes may seem to be off

@@ -10,11 +10,18 @@ import nibabel as nib
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.cifti import Cifti, open_cifti
-from nipype_power.io.images import Image, open_image, read_values
-from nipype_power.io.intent import Intent
+from nipype_power.io.images.cifti import Cifti, open_cifti
+from nipype_power.io.images.files import Image, open_image, read_values
+from nipype_power.io.images.intent import Intent
+from nipype_power.io.images.surfaces import STRUCTURE, anatomy_of, count_vertices, side_name
+from nipype_power.io.images.volumes import (
+    Grid,
+    background,
+    count_volumes,
+    iter_volumes,
+    states_orientation,
+)
 from nipype_power.io.names import participant_in, refuse_repeats
-from nipype_power.io.numbers import read_numbers
 from nipype_power.io.spaces import (
     CiftiParcelSpace,
     CiftiSpace,
@@ -24,15 +31,8 @@ from nipype_power.io.spaces import (
     VolumeSpace,
 )
 from nipype_power.io.spaces.cortex import SurfaceFile
-from nipype_power.io.surfaces import STRUCTURE, anatomy_of, count_vertices, side_name
 from nipype_power.io.tables import is_table
-from nipype_power.io.volumes import (
-    Grid,
-    background,
-    count_volumes,
-    iter_volumes,
-    states_orientation,
-)
+from nipype_power.io.tables.matrices import read_numbers
 from nipype_power.methods.arrays import Array
 
 

@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import open_image
+from nipype_power.io.images.files import open_image
+from nipype_power.io.images.surfaces import is_surface_file
+from nipype_power.io.images.volumes import Grid, check_grid, iter_volumes, read_mask
 from nipype_power.io.maps import read_mask_of
-from nipype_power.io.meshes import participants_meshes, with_meshes
 from nipype_power.io.names import participant_in
 from nipype_power.io.scans import Scan
 from nipype_power.io.spaces import Space, VolumeSpace
-from nipype_power.io.surfaces import is_surface_file
-from nipype_power.io.volumes import Grid, check_grid, iter_volumes, read_mask
+from nipype_power.io.spaces.meshes import participants_meshes, with_meshes
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.parallel import map_blocks
 from nipype_power.methods.smoothing import masked_smoother

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.text import read_lines, refuse_large, split_rows
+from nipype_power.io.tables.text import read_lines, refuse_large, split_rows
 from nipype_power.methods.labels import find_labels, label_key
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")

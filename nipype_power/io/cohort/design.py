@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.columns import Column, read_column, read_conditions
 from nipype_power.io.names import refuse_repeats
 from nipype_power.io.tables import TextTable
+from nipype_power.io.tables.columns import Column, read_column, read_conditions
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
 from nipype_power.methods.factors import cross

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from nipype_power.errors import InputError
-from nipype_power.io.events import read_events
-from nipype_power.io.nuisance import Regressors, read_nuisance
+from nipype_power.io.runs.events import read_events
+from nipype_power.io.runs.nuisance import Regressors, read_nuisance
+from nipype_power.io.runs.task_model import TaskModel
+from nipype_power.io.runs.timing import Timing, read_timing
 from nipype_power.io.scans import Scan
-from nipype_power.io.task_model import TaskModel
-from nipype_power.io.timing import Timing, read_timing
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.first_level import design_variance, run_weights
 from nipype_power.options.first_level import FirstLevelOptions, ParcelOptions

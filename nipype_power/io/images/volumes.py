@@ -10,8 +10,8 @@ import numpy as np
 from nibabel import orientations
 
 from nipype_power.errors import InputError
-from nipype_power.io.images import Image, companions, open_image, read_values, stored_values
-from nipype_power.io.masks import selected_by
+from nipype_power.io.images.files import Image, companions, open_image, read_values, stored_values
+from nipype_power.io.images.masks import selected_by
 from nipype_power.methods.arrays import Array
 
 _GRID_TOLERANCE = 0.01  # voxels; affines are stored rounded

@@ -1,0 +1,1 @@
+"""Image files: volumes, CIFTI, GIFTI and FreeSurfer surfaces, and what their headers say."""

@@ -1,0 +1,1 @@
+"""BOLD runs: their timing, events, nuisance signals, design matrices and data."""
