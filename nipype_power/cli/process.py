@@ -1,11 +1,14 @@
-"""Settings of the process that runs a command: encodings, threads and signals."""
+"""Settings of the process that runs a command: encodings, threads, garbage and signals."""
 
+import atexit
 import codecs
+import gc
 import io
 import os
 import signal
 import sys
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _PLAIN = str.maketrans(
     {"−": "-", "–": "-", "×": "x", "±": "+/-", "≤": "<=", "≥": ">=", "…": "...", "²": "^2"}
 )
@@ -23,6 +26,9 @@ def prepare_process() -> None:
             stream.reconfigure(errors="plain")
     # We run our own threads, so the libraries need not start one for each core.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    # By default, a sixth of a short command goes into searching the libraries' objects for garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:  # under nohup it is not
             signal.signal(number, signal.default_int_handler)

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 import networkx as nx
 from prov.model import PROV, ProvDocument
+from prov.serializers.provjson import ProvJSONSerializer
 
 from nipype_power.errors import InputError
 from nipype_power.execution.anonymous import group_by_root, public_values
@@ -23,8 +24,7 @@ from nipype_power.execution.record import PROVENANCE
 from nipype_power.interfaces.versions import code_digest, software_versions
 from nipype_power.reports.diagram import render_dot, render_svg
 
-_FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
-    "json": (PROVENANCE, {"format": "json"}),
+_OTHER_FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
     "provn": ("provenance.provn", {"format": "provn"}),
     "turtle": ("provenance.ttl", {"format": "rdf", "rdf_format": "turtle"}),
 }
@@ -56,7 +56,7 @@ def write_provenance(
     place, lineage = Path(folder).resolve(), trace(graph)
     place.mkdir(parents=True, exist_ok=True)
     listed = read_manifest(place)
-    if listed and listed.keys() - set(provenance_names(set(_FORMATS))):
+    if listed and listed.keys() - set(provenance_names(_OTHER_FORMATS)):
         raise InputError(f"{folder} holds an analysis with its own provenance. Choose another.")
     published = {
         path: str(Path(path).resolve().relative_to(place))
@@ -73,10 +73,11 @@ def write_provenance(
 
 def provenance_names(formats: Iterable[str]) -> list[str]:
     """Return the names of the files that `write_provenance` writes."""
-    chosen = dict.fromkeys(["json", *formats])
-    if unknown := [name for name in chosen if name not in _FORMATS]:
+    chosen = dict.fromkeys(name for name in formats if name != "json")
+    if unknown := [name for name in chosen if name not in _OTHER_FORMATS]:
         raise InputError(f"'{unknown[0]}' is no provenance format. Choose provn or turtle.")
-    return [*(_FORMATS[name][0] for name in chosen), "provenance.dot", "provenance.svg"]
+    others = [_OTHER_FORMATS[name][0] for name in chosen]
+    return [PROVENANCE, *others, "provenance.dot", "provenance.svg"]
 
 
 def write_lineage(
@@ -85,12 +86,15 @@ def write_lineage(
     """Write the provenance; ``published`` gives the name in the output folder of some files."""
     names = provenance_names(formats)
     document, diagram = _document(lineage, published), overview(lineage)
+    # `document.serialize` would first import the libraries of all formats.
+    with (folder / PROVENANCE).open("w", encoding="utf-8") as stream:
+        ProvJSONSerializer(document).serialize(stream)
     texts = {"provenance.dot": render_dot(diagram), "provenance.svg": render_svg(diagram)}
-    for name, how in _FORMATS.values():
+    for name, how in _OTHER_FORMATS.values():
         if name in names:
             texts[name] = str(document.serialize(**how))
-    for name in names:
-        (folder / name).write_text(texts[name], encoding="utf-8")
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
     return [folder / name for name in names]
 
 

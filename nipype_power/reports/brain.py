@@ -151,8 +151,11 @@ class _Strip:
         else:
             opacity = (np.where(hidden, 0, _opacity(panel, colors))[at] * inside)[..., None]
             picture = opacity * by_feature[at] + (1 - opacity) * as_gray(self.anatomy)[..., None]
+        # Matplotlib would add the alpha channel anew for each format.
+        pixels = np.full((*inside.shape, 4), 255, dtype=np.uint8)
+        pixels[..., :3] = 255 * picture
         # Without interpolation, a vector file holds these very pixels.
-        axes.imshow((255 * picture).astype(np.uint8), origin="lower", interpolation="none")
+        axes.imshow(pixels, origin="lower", interpolation="none")
         if self.sides:
             shown = inside if self.anatomy is None else inside & ~hidden[at]
             is_sparse = shown.sum() < inside.sum() / 10  # such as a few spheres

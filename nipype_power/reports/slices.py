@@ -6,7 +6,7 @@ import numpy as np
 from nibabel import affines, orientations
 
 from nipype_power.io.anatomy.names import in_mni
-from nipype_power.io.anatomy.template import mni_template, values_at
+from nipype_power.io.anatomy.template import mni_template
 from nipype_power.io.spaces import VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import group_rows
@@ -41,7 +41,8 @@ class Upright:
         numbers = space.expand(np.arange(space.n_features), BACKGROUND)
         self.features = orientations.apply_orientation(numbers, to_ras)
         inside = self.features >= 0
-        self.positions = np.argwhere(inside)[np.argsort(self.features[inside])]
+        self.positions = np.empty((space.n_features, 3), dtype=int)
+        self.positions[self.features[inside]] = np.argwhere(inside)
         self.voxel_mm = affines.voxel_sizes(self.affine)
         self.low, self.high = self.positions.min(axis=0), self.positions.max(axis=0)
         spans = self.high - self.low + 1
@@ -68,12 +69,11 @@ class Upright:
 
     def sample(self, steps: Sequence[Array]) -> tuple[Array, Array]:
         """Return the features, and the anatomy from 0 to 1, where three axes' places cross."""
-        voxels = np.stack(np.meshgrid(*steps, indexing="ij"), axis=-1)
-        features = values_at(self.features, np.eye(4), voxels, BACKGROUND)
+        features = _values_on_grid(self.features, np.eye(4), steps, BACKGROUND)
         if not self.anatomy:
             return features, np.where(features >= 0, 0.85, 0)
         volume, affine = self.anatomy
-        return features, values_at(volume, np.linalg.solve(self.affine, affine), voxels) / 255
+        return features, _values_on_grid(volume, np.linalg.solve(affine, self.affine), steps) / 255
 
     def mosaic(self, cuts: Sequence[int]) -> tuple[Array, Array, list[str]]:
         """Return `sample` for slices side by side, from the lowest row up, and their titles."""
@@ -127,3 +127,18 @@ class Upright:
         while len(cuts) % CUTS_PER_ROW and (free := [own for own in free if own not in cuts]):
             cuts.append(free[np.abs(np.subtract.outer(free, cuts)).min(axis=1).argmax()])
         return sorted(cuts), len(shown)
+
+
+def _values_on_grid(
+    volume: Array, to_voxels: Array, steps: Sequence[Array], fill: float = 0
+) -> Array:
+    """Return the values of the voxels nearest to where three axes' places cross.
+
+    ``to_voxels`` is the affine from those places to the volume's voxels.
+    """
+    axes, voxels = np.ix_(*steps), []
+    for row, size in zip(to_voxels, volume.shape, strict=False):
+        # Without the zero terms, an index varies along one axis only, unless the grid is oblique.
+        place = row[3] + sum(slope * axis for slope, axis in zip(row, axes, strict=False) if slope)
+        voxels.append(np.floor(place + 0.5).astype(int).clip(-1, size) + 1)
+    return np.pad(volume, 1, constant_values=fill)[*voxels]
