@@ -91,14 +91,20 @@ class ScoringOptions(PermutationOptions, ClassifierOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class DecodingOptions(ScoringOptions):
-    """Options of `LDAClassification`."""
+class ClassificationOptions(ScoringOptions):
+    """Options of the functions `decode` and `cross_decode`."""
 
     n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 100
     n_voxels: Annotated[int, "voxels of largest F to keep in each fold; 0 keeps all", Range(0)] = (
         4096
     )
     n_bootstraps: Annotated[int, "bootstrap draws for the intervals", Range(2)] = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecodingOptions(ClassificationOptions):
+    """Options of `LDAClassification`."""
+
     learning_curve: Annotated[bool, "measure accuracy against the number of training runs"] = True
     sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", FWHM_MM] = ()
     sweep_voxels: Annotated[tuple[int, ...], "further numbers of voxels to try", Range(0)] = ()

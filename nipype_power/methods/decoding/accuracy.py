@@ -7,6 +7,7 @@ from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.decoding.scheme import Scheme
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.resampling import bootstraps
+from nipype_power.options.decoding import ClassificationOptions
 
 
 def hits(predicted: Array, labels: Array, tolerance: int = 0) -> Array:
@@ -24,12 +25,16 @@ def balancing_weights(labels: Array) -> Array:
     return 1 / (np.count_nonzero(sizes) * sizes[labels])
 
 
+def balanced_accuracy(predicted: Array, labels: Array, tolerance: int) -> float:
+    """Return the mean of the classes' accuracies, from (volumes,) predicted and true classes."""
+    return float(hits(predicted, labels, tolerance) @ balancing_weights(labels))
+
+
 def cross_validated_accuracy(
     correct: Array,
     scheme: Scheme,
+    options: ClassificationOptions,
     *,
-    n_bootstraps: int,
-    alpha: float,
     seed: int,
     balanced: bool = True,
 ) -> Estimate[Array]:
@@ -40,8 +45,8 @@ def cross_validated_accuracy(
         correct,
         scheme.runs if scheme.families is None else scheme.families,
         classes,
-        n_bootstraps=n_bootstraps,
-        alpha=alpha,
+        n_bootstraps=options.n_bootstraps,
+        alpha=options.alpha,
         seed=seed,
         n_blocks=_effective_count(classes[first_of_block]),
     )
@@ -62,7 +67,7 @@ def pooled_accuracy(
     """Return the mean of the classes' accuracies, with its confidence interval.
 
     The interval is Clopper and Pearson's, for as many independent trials as would vary as much as
-    bootstrap draws of whole units do. So it keeps a width, and leans the right way, near 100%.
+    bootstrap draws of whole units do. Near 100% it is therefore asymmetric, and keeps a width.
 
     Parameters
     ----------
@@ -87,33 +92,36 @@ def pooled_accuracy(
         Of shape (...). The interval is NaN for a single unit.
     """
     accuracy = (correct @ balancing_weights(classes)).round(13)
-    n_units, n_classes = units.max() + 1, classes.max() + 1
+    n_units = units.max() + 1
     if n_units < 2:
         return Estimate(accuracy, accuracy * np.nan, accuracy * np.nan)
-    counts = bootstraps(n_units, n_bootstraps, seed=seed).all().astype(float)
-
-    def drawn(weights: Array | None) -> Array:
-        """Sum over the units of each draw, giving (draws, classes)."""
-        cells = np.bincount(units * n_classes + classes, weights, n_units * n_classes)
-        return counts @ cells.reshape(n_units, n_classes)
-
-    tested = drawn(None)
-    weights = divide(1, tested * np.count_nonzero(tested, axis=1, keepdims=True))
-    rows = np.reshape(correct, (-1, len(units)))
-    variance = np.reshape(
-        [(drawn(row) * weights).sum(axis=1).var() for row in rows], accuracy.shape
-    )
+    variance = _bootstrap_variance(correct, units, classes, n_bootstraps, seed)
     variance *= n_units / (n_units - 1) * (1 if independent else 2)
     variance *= (special.stdtrit(n_units - 1, alpha / 2) / special.ndtri(alpha / 2)) ** 2
 
     design_effect = divide(variance, accuracy * (1 - accuracy))
-    size = 1 / np.maximum(design_effect, 1 / (n_trials or _effective_count(classes)))
-    most_certain = (alpha / 2) ** (1 / n_blocks)
-    low, error_low = (
-        np.minimum(_lower_limit(proportion, size, alpha), most_certain)
-        for proportion in (accuracy, 1 - accuracy)
-    )
-    return Estimate(accuracy, low, 1 - error_low)
+    n_effective = 1 / np.maximum(design_effect, 1 / (n_trials or _effective_count(classes)))
+    highest_limit = (alpha / 2) ** (1 / n_blocks)  # that of a perfect score in every block
+    low = np.minimum(_lower_limit(accuracy, n_effective, alpha), highest_limit)
+    high = 1 - np.minimum(_lower_limit(1 - accuracy, n_effective, alpha), highest_limit)
+    return Estimate(accuracy, low, high)
+
+
+def _bootstrap_variance(
+    correct: Array, units: Array, classes: Array, n_bootstraps: int, seed: int
+) -> Array:
+    """Return the variance of the balanced accuracy over bootstrap draws of whole units."""
+    n_units, n_classes = units.max() + 1, classes.max() + 1
+    # For each unit and class: the number of predictions, and then the hits of each row.
+    weights = [None, *np.reshape(correct, (-1, len(units)))]
+    cells = [np.bincount(units * n_classes + classes, own, n_units * n_classes) for own in weights]
+    by_unit = np.hstack([own.reshape(n_units, n_classes) for own in cells], dtype=float)
+    accuracies = []
+    for counts in bootstraps(n_units, n_bootstraps, seed=seed).blocks(n_values=max(by_unit.shape)):
+        sums = (counts @ by_unit).reshape(len(counts), -1, n_classes)
+        n_tested, n_correct = sums[:, :1], sums[:, 1:]
+        accuracies.append(divide(n_correct, n_tested).sum(axis=2) / (n_tested > 0).sum(axis=2))
+    return np.vstack(accuracies).var(axis=0).reshape(correct.shape[:-1])
 
 
 def _lower_limit(proportion: Array, n_trials: Array, alpha: float) -> Array:

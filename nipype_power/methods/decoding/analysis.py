@@ -1,6 +1,7 @@
 """Cross-validated classification of whole volumes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError
 from nipype_power.methods.alignment import aligned
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.decoding.accuracy import balancing_weights, cross_validated_accuracy, hits
+from nipype_power.methods.decoding.accuracy import balanced_accuracy, cross_validated_accuracy, hits
 from nipype_power.methods.decoding.classifiers import (
     AFTER_PCA,
     BY_CORRELATION,
@@ -19,117 +20,20 @@ from nipype_power.methods.decoding.classifiers import (
 )
 from nipype_power.methods.decoding.held_out import HeldOut
 from nipype_power.methods.decoding.lags import Lagged
-from nipype_power.methods.decoding.relabeling import Move, relabel
+from nipype_power.methods.decoding.relabeling import relabel
+from nipype_power.methods.decoding.reproducibility import varying_features
+from nipype_power.methods.decoding.result import DecodingResult
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.decoding.unequal_noise import SignFlips
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.parallel import Progress, map_blocks, no_progress, single_threaded_blas
-from nipype_power.methods.resampling import permutation_p
 from nipype_power.options import RunOptions
-from nipype_power.options.decoding import Classifier, ClassifierOptions, DecodingOptions, LabelNull
+from nipype_power.options.decoding import ClassificationOptions, Classifier, ClassifierOptions
 from nipype_power.options.keywords import with_keywords
 
 
-@dataclass(frozen=True)
-class DecodingResult:
-    """The held-out prediction of every volume, and what follows from them.
-
-    Attributes
-    ----------
-    scheme : Scheme
-        The classes, each volume's run, and the folds.
-    predicted : (volumes,) array of int
-        Positions in ``scheme.classes``; `predictions` has the labels themselves.
-    tolerance : int
-        Time points by which a prediction may miss.
-    balanced, unbalanced : Estimate
-        The mean of the classes' accuracies, and the proportion of all volumes that were predicted
-        rightly, with their confidence intervals. They are equal for classes of equal size.
-    null_accuracy : (permutations,) array
-        Balanced accuracy under each relabeling.
-    null_move : str
-        What the null rotated, permuted or flipped.
-    n_segments : int
-        The most segments of one run that were rotated separately.
-    smallest_p : float
-        The smallest p that these relabelings could have given.
-    selected : (features,) array
-        Proportion of the folds that kept each feature.
-    n_voxels, n_components : int
-        How many the smallest fold used; no components without a PCA.
-    n_constant : int
-        Features that were dropped for being constant.
-    fold_lags : (folds,) array of int
-        Which of the ``lags`` each fold chose.
-    lag_accuracy : Estimate of (lags,) arrays
-        Balanced accuracy if all folds take the same lag. Its best is optimistic.
-    """
-
-    scheme: Scheme
-    predicted: Array
-    tolerance: int
-    balanced: Estimate[float]
-    unbalanced: Estimate[float]
-    null_accuracy: Array
-    null_move: Move
-    n_segments: int
-    smallest_p: float
-    selected: Array
-    n_voxels: int
-    n_components: int
-    n_constant: int
-    fold_lags: Array
-    lag_accuracy: Estimate[Array]
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """Mean of the classes' accuracies, within the tolerance."""
-        return self.balanced.value
-
-    @property
-    def interval(self) -> Array:
-        """The two confidence limits of the balanced accuracy."""
-        return np.array([self.balanced.low, self.balanced.high])
-
-    @property
-    def accuracy(self) -> float:
-        """Proportion of all volumes predicted rightly, which favors the largest class."""
-        return float(self.correct.mean())
-
-    @property
-    def predictions(self) -> Array:
-        """The predicted label of each volume."""
-        return self.scheme.classes[self.predicted]
-
-    @property
-    def correct(self) -> Array:
-        """Which volumes were predicted rightly, within the tolerance."""
-        return hits(self.predicted, self.scheme.labels, self.tolerance)
-
-    @property
-    def chance(self) -> float:
-        """Balanced accuracy of uniform guessing, within the tolerance."""
-        return self.scheme.chance(self.tolerance)
-
-    @property
-    def p_value(self) -> float:
-        """Permutation p of the balanced accuracy; NaN without permutations."""
-        return float(permutation_p(self.balanced_accuracy, self.null_accuracy))
-
-    @property
-    def run_accuracy(self) -> Array:
-        """Accuracy in each run."""
-        return np.bincount(self.scheme.runs, self.correct) / np.bincount(self.scheme.runs)
-
-    @property
-    def confusion(self) -> Array:
-        """Counts of shape (observed class, predicted class)."""
-        size = self.scheme.n_classes
-        cells = self.scheme.labels * size + self.predicted
-        return np.bincount(cells, minlength=size**2).reshape(size, size)
-
-
 @aligned
-@with_keywords(DecodingOptions)
+@with_keywords(ClassificationOptions)
 @single_threaded_blas()
 def decode(
     data: ArrayLike,
@@ -141,18 +45,11 @@ def decode(
     families: ArrayLike | None = None,
     confounds: ArrayLike | None = None,
     lags: ArrayLike | None = None,
-    classifier: Classifier | Any = DecodingOptions.classifier,
-    n_voxels: int = DecodingOptions.n_voxels,
-    n_components: int = DecodingOptions.n_components,
-    shrinkage: float = DecodingOptions.shrinkage,
-    tolerance: int = DecodingOptions.tolerance,
-    n_permutations: int = DecodingOptions.n_permutations,
-    relabeling: LabelNull = DecodingOptions.relabeling,
-    n_bootstraps: int = DecodingOptions.n_bootstraps,
-    alpha: float = DecodingOptions.alpha,
+    classifier: Classifier | Any = ClassificationOptions.classifier,
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
     progress: Progress = no_progress,
+    **options: Any,
 ) -> DecodingResult:
     """Predict each volume's class from the other runs.
 
@@ -161,9 +58,9 @@ def decode(
     Parameters
     ----------
     data : (volumes, features) array
-        Computed on in double precision, whatever its own.
+        The activity patterns. All arithmetic is in double precision.
     labels, runs : (volumes,) arrays
-        Within a run, volumes are in the order of acquisition.
+        The class and the run of each volume. Within a run, volumes are in the order of acquisition.
     sessions : (volumes,) array, optional
         With several, a whole session is left out at a time.
     blocks : (volumes,) array, optional
@@ -179,106 +76,131 @@ def decode(
         have further rows. Each fold keeps the first unless its training runs clearly favor another.
     classifier : str or scikit-learn classifier
         A name of `DecodingOptions`, or an estimator that is cloned for each fit.
-    n_voxels, n_components, shrinkage, tolerance
-        See `DecodingOptions`.
-    n_permutations, relabeling, n_bootstraps, alpha
-        See `DecodingOptions`.
     seed, num_threads
         See `RunOptions`.
     progress : callable, optional
         Receives the proportion of the work that is done.
+    **options
+        See `ClassificationOptions`.
 
     Returns
     -------
     DecodingResult
     """
-    options = classifier_options(classifier, n_components, shrinkage)
-    DecodingOptions(
-        n_voxels=n_voxels,
-        tolerance=tolerance,
-        n_permutations=n_permutations,
-        relabeling=relabeling,
-        n_bootstraps=n_bootstraps,
-        alpha=alpha,
-    )
+    settings = ClassificationOptions(**options)
     RunOptions(seed=seed, num_threads=num_threads)
+    model = classifier_options(classifier, settings.n_components, settings.shrinkage)
     lagged = Lagged.of(data, lags)
-    n_lags, n_volumes = lagged.shape
-    scheme = Scheme.of(n_volumes, labels, runs, sessions, blocks, families, confounds)
-    held_out = HeldOut(lagged.at(0), scheme.training, num_threads, scheme.confounds)
-    varying, selects = held_out.varying, held_out.selects(n_voxels)
-    n_kept = n_voxels if selects else int(varying.sum())
-    check_fit(scheme, options, n_kept, selects=selects)
-    drawn = relabel(held_out.data, scheme, n_permutations, seed=seed, relabeling=relabeling)
+    scheme = Scheme.of(lagged.n_volumes, labels, runs, sessions, blocks, families, confounds)
+    varying = varying_features(lagged.at(0))
+    n_kept = min(settings.n_voxels or len(varying), int(varying.sum()))
+    check_fit(scheme, model, n_kept, selects=n_kept < varying.sum())
+
+    drawn = relabel(
+        lagged.at(0), scheme, settings.n_permutations, seed=seed, relabeling=settings.relabeling
+    )
     labelings = np.vstack([scheme.labels, drawn.labels])
-    lag_of = lagged.choose(labelings, scheme.runs, scheme.training)
-
-    def predict(held_out: HeldOut, labels: Array) -> Array:
-        return held_out.cross_validate(labels, n_voxels, options).max(axis=0)
-
-    def predict_flipped(flipped: Array) -> Array:
-        return predict(HeldOut(flipped, scheme.training, 1, scheme.confounds), scheme.labels)
-
-    predicted = np.empty((1 + n_permutations, n_volumes), dtype=np.int32)
-    by_lag, selected, n_done = np.empty((n_lags, n_volumes), dtype=int), np.zeros(len(varying)), 0
-    for lag in range(n_lags):
-        if lag:
-            held_out = HeldOut(lagged.at(lag), scheme.training, num_threads, scheme.confounds)
-        (chosen,) = held_out.choose(scheme.labels, [n_voxels])
-        by_lag[lag] = held_out.predict(scheme.labels, chosen, [options])[0].max(axis=0)
-        for fold in np.flatnonzero(lag_of[0] == lag):
-            selected[chosen[fold]] += 1 / len(chosen)
-        numbers = (1 + np.flatnonzero((lag_of[1:] == lag).any(axis=1))).tolist()
-        on_one_thread = partial(predict, replace(held_out, num_threads=1))
-        found = map_blocks(on_one_thread, labelings[numbers], num_threads=num_threads)
-        for number, classes in zip(numbers, found, strict=True):
-            own = lag_of[number, scheme.folds] == lag
-            predicted[number, own] = classes[own]
-            n_done += own.sum()
-            progress(n_done / n_volumes / n_permutations)
-    predicted[0] = by_lag[lag_of[0, scheme.folds], np.arange(n_volumes)]
-    if drawn.flips:
-        copies = drawn.flips.apply(lagged.at(0))
-        for number, classes in enumerate(
-            map_blocks(predict_flipped, copies, num_threads=num_threads), 1
-        ):
-            predicted[number] = classes
-            progress(number / n_permutations)
-        labelings = np.broadcast_to(scheme.labels, predicted.shape)
-    progress(1)
+    fold_lags = lagged.choose(labelings, scheme.runs, scheme.training)
+    folds = _CrossValidation(lagged, scheme, settings.n_voxels, model, num_threads, progress)
+    predicted, by_lag, selected = folds.predict(labelings, fold_lags)
     null = [
-        hits(*each, tolerance) @ balancing_weights(each[1])
-        for each in zip(predicted[1:], labelings[1:], strict=True)
+        balanced_accuracy(*own, settings.tolerance)
+        for own in zip(predicted[1:], drawn.labels, strict=True)
     ]
+    if drawn.flips:
+        flipped = folds.predict_flipped(drawn.flips)
+        null = [balanced_accuracy(own, scheme.labels, settings.tolerance) for own in flipped]
+    progress(1)
 
-    def estimate(classes: Array, *, balanced: bool = True) -> Estimate[Array]:
-        correct = hits(classes, scheme.labels, tolerance)
-        return cross_validated_accuracy(
-            correct, scheme, n_bootstraps=n_bootstraps, alpha=alpha, seed=seed, balanced=balanced
-        )
-
-    at_lags = estimate(by_lag)
-    balanced = unbalanced = (at_lags if n_lags == 1 else estimate(predicted[:1])).at(0)
+    correct = hits(np.vstack([by_lag, predicted[0]]), scheme.labels, settings.tolerance)
+    estimates = cross_validated_accuracy(correct, scheme, settings, seed=seed)
+    balanced = unbalanced = estimates.at(-1)
     if np.ptp(np.bincount(scheme.labels)):
-        unbalanced = estimate(predicted[:1], balanced=False).at(0)
-    allowed = min(count_components(options, scheme.labels[rows]) for rows in scheme.training)
+        unbalanced = cross_validated_accuracy(
+            correct[-1:], scheme, settings, seed=seed, balanced=False
+        ).at(0)
+    allowed = min(count_components(model, scheme.labels[rows]) for rows in scheme.training)
     return DecodingResult(
         scheme=scheme,
         predicted=predicted[0],
-        tolerance=tolerance,
+        tolerance=settings.tolerance,
         balanced=balanced,
         unbalanced=unbalanced,
         null_accuracy=np.array(null),
         null_move=drawn.move,
         n_segments=drawn.n_segments,
         smallest_p=drawn.smallest_p(scheme.labels),
-        selected=selected.round(12),
+        selected=selected,
         n_voxels=n_kept,
-        n_components=min(allowed, n_kept) if options.classifier in AFTER_PCA else 0,
+        n_components=min(allowed, n_kept) if model.classifier in AFTER_PCA else 0,
         n_constant=int(np.sum(~varying)),
-        fold_lags=lag_of[0],
-        lag_accuracy=at_lags,
+        fold_lags=fold_lags[0],
+        lag_accuracy=Estimate(*(part[:-1] for part in estimates)),
     )
+
+
+@dataclass(frozen=True)
+class _CrossValidation:
+    """Fits one classifier in every fold, to the real data and to those of the null."""
+
+    lagged: Lagged
+    scheme: Scheme
+    n_voxels: int
+    model: ClassifierOptions
+    num_threads: int
+    progress: Progress
+
+    def predict(self, labelings: Array, fold_lags: Array) -> tuple[Array, Array, Array]:
+        """Predict under each of the (labelings, volumes) labels, at its (labelings, folds) lags.
+
+        Returns
+        -------
+        predicted : (labelings, volumes) array of int
+        by_lag : (lags, volumes) array of int
+            The predictions under the real labels, which come first, if all folds take one lag.
+        selected : (features,) array
+            The proportion of the folds that kept each feature under the real labels.
+        """
+        scheme, by_lag = self.scheme, []
+        predicted = np.full(labelings.shape, -1, dtype=np.int32)
+        n_selected, n_done = np.zeros(self.lagged.series.shape[1]), 0
+        for lag in range(self.lagged.n_lags):
+            at_lag = (fold_lags == lag)[:, scheme.folds]
+            held_out = HeldOut(
+                self.lagged.at(lag), scheme.training, self.num_threads, scheme.confounds
+            )
+            (chosen,) = held_out.choose(scheme.labels, [self.n_voxels])
+            by_lag.append(held_out.predict(scheme.labels, chosen, [self.model])[0].max(axis=0))
+            predicted[0, at_lag[0]] = by_lag[lag][at_lag[0]]
+            for fold in np.flatnonzero(fold_lags[0] == lag):
+                n_selected[chosen[fold]] += 1
+
+            # From here on the threads take a relabeling each, in place of a fold.
+            held_out.num_threads = 1
+            numbers = 1 + np.flatnonzero(at_lag[1:].any(axis=1))
+            fit = partial(self._cross_validate, held_out)
+            found = map_blocks(fit, labelings[numbers], num_threads=self.num_threads)
+            for number, classes in zip(numbers, found, strict=True):
+                predicted[number, at_lag[number]] = classes[at_lag[number]]
+                n_done += at_lag[number].sum()
+                self.progress(n_done / predicted[1:].size)
+            del held_out, fit, found  # frees this lag's copy of the data before the next is made
+        return predicted, np.array(by_lag), n_selected / len(scheme.training)
+
+    def predict_flipped(self, flips: SignFlips) -> Iterator[Array]:
+        """Yield the (volumes,) predictions for each sign-flipped copy of the data."""
+
+        def fit(flipped: Array) -> Array:
+            held_out = HeldOut(flipped, self.scheme.training, 1, self.scheme.confounds)
+            return self._cross_validate(held_out, self.scheme.labels)
+
+        found = map_blocks(fit, flips.apply(self.lagged.at(0)), num_threads=self.num_threads)
+        for n_done, classes in enumerate(found, 1):
+            self.progress(n_done / len(flips.signs))
+            yield classes
+
+    def _cross_validate(self, held_out: HeldOut, labels: Array) -> Array:
+        return held_out.cross_validate(labels, self.n_voxels, self.model).max(axis=0)
 
 
 def check_fit(

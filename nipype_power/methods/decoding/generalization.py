@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError, name_some
 from nipype_power.methods.alignment import aligned
 from nipype_power.methods.arrays import Array, as_codes
-from nipype_power.methods.decoding.accuracy import balancing_weights, cross_validated_accuracy, hits
+from nipype_power.methods.decoding.accuracy import balanced_accuracy, cross_validated_accuracy, hits
 from nipype_power.methods.decoding.analysis import check_fit
 from nipype_power.methods.decoding.classifiers import classifier_options
 from nipype_power.methods.decoding.held_out import HeldOut
@@ -18,10 +18,11 @@ from nipype_power.methods.decoding.lags import Lagged
 from nipype_power.methods.decoding.relabeling import relabel
 from nipype_power.methods.decoding.scheme import Scheme
 from nipype_power.methods.estimate import Estimate
-from nipype_power.methods.parallel import single_threaded_blas
+from nipype_power.methods.parallel import single_threaded_blas, spans
 from nipype_power.methods.resampling import permutation_p
 from nipype_power.options import RunOptions
-from nipype_power.options.decoding import Classifier, DecodingOptions, LabelNull
+from nipype_power.options.decoding import ClassificationOptions, Classifier
+from nipype_power.options.keywords import with_keywords
 
 _MOST_CONTEXTS = 12
 
@@ -81,6 +82,7 @@ def _training_sets(scheme: Scheme, trained: Array, tested: Array) -> tuple[Array
 
 
 @aligned
+@with_keywords(ClassificationOptions)
 @single_threaded_blas()
 def cross_decode(
     data: ArrayLike,
@@ -93,17 +95,10 @@ def cross_decode(
     families: ArrayLike | None = None,
     confounds: ArrayLike | None = None,
     lags: ArrayLike | None = None,
-    classifier: Classifier | Any = DecodingOptions.classifier,
-    n_voxels: int = DecodingOptions.n_voxels,
-    n_components: int = DecodingOptions.n_components,
-    shrinkage: float = DecodingOptions.shrinkage,
-    tolerance: int = DecodingOptions.tolerance,
-    n_permutations: int = DecodingOptions.n_permutations,
-    relabeling: LabelNull = DecodingOptions.relabeling,
-    n_bootstraps: int = DecodingOptions.n_bootstraps,
-    alpha: float = DecodingOptions.alpha,
+    classifier: Classifier | Any = ClassificationOptions.classifier,
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
+    **options: Any,
 ) -> list[Direction]:
     """Train in each context and test in each other one, never within a run or session.
 
@@ -115,52 +110,60 @@ def cross_decode(
         As for `decode`.
     contexts : (volumes,) array
         The context of each volume, such as its task or modality.
-    sessions, blocks, families, confounds, lags
+    sessions, blocks, families, confounds, lags, classifier
         As for `decode`.
-    classifier, n_voxels, n_components, shrinkage, tolerance
-        As for `decode`.
-    n_permutations, relabeling, n_bootstraps, alpha, seed, num_threads
-        As for `decode`.
+    seed, num_threads
+        See `RunOptions`.
+    **options
+        See `ClassificationOptions`.
+
+    Returns
+    -------
+    list of Direction
+        One for each ordered pair of contexts.
     """
-    options = classifier_options(classifier, n_components, shrinkage)
-    DecodingOptions(
-        n_voxels=n_voxels,
-        tolerance=tolerance,
-        n_permutations=n_permutations,
-        relabeling=relabeling,
-        n_bootstraps=n_bootstraps,
-        alpha=alpha,
-    )
-    lagged, own, directions = Lagged.of(data, lags), np.asarray(contexts), []
-    scheme = Scheme.of(lagged.shape[1], labels, runs, sessions, blocks, families, confounds)
-    check_fit(scheme, options, min(n_voxels or np.inf, lagged.series.shape[1]))
-    for first, second in permutations(check_contexts(scheme, own).tolist(), 2):
-        tested = np.flatnonzero(own == second)
-        training, set_of = _training_sets(scheme, own == first, own == second)
-        (lag_of,) = lagged.choose(scheme.labels[None], scheme.runs, training)
+    settings = ClassificationOptions(**options)
+    model = classifier_options(classifier, settings.n_components, settings.shrinkage)
+    lagged, context_of = Lagged.of(data, lags), np.asarray(contexts)
+    scheme = Scheme.of(lagged.n_volumes, labels, runs, sessions, blocks, families, confounds)
+    check_fit(scheme, model, min(settings.n_voxels or np.inf, lagged.series.shape[1]))
+
+    def predict(training: Array, lag: int) -> Array:
+        held_out = HeldOut(lagged.at(lag), training, num_threads, scheme.confounds)
+        return held_out.cross_validate(scheme.labels, settings.n_voxels, model)
+
+    pairs = list(permutations(check_contexts(scheme, context_of).tolist(), 2))
+    sets = [_training_sets(scheme, context_of == one, context_of == other) for one, other in pairs]
+    # One call for all directions, since choosing lags begins with a costly product of the data.
+    (all_lags,) = lagged.choose(scheme.labels[None], scheme.runs, np.vstack([s[0] for s in sets]))
+    parts = spans(len(training) for training, _ in sets)
+    directions = []
+    for (first, second), (training, set_of), part in zip(pairs, sets, parts, strict=True):
+        tested, lag_of = np.flatnonzero(context_of == second), all_lags[part]
         by_set = np.empty(training.shape, dtype=int)
         for lag in np.unique(lag_of):
-            held_out = HeldOut(
-                lagged.at(lag), training[lag_of == lag], num_threads, scheme.confounds
-            )
-            by_set[lag_of == lag] = held_out.cross_validate(scheme.labels, n_voxels, options)
-        predicted, there = by_set[set_of, tested], scheme.restrict(tested)
-        accuracy = cross_validated_accuracy(
-            hits(predicted, there.labels, tolerance)[None],
-            there,
-            n_bootstraps=n_bootstraps,
-            alpha=alpha,
-            seed=seed,
-        ).at(0)
-        drawn = relabel(
-            lagged.at(0)[tested],
-            there,
-            n_permutations,
-            seed=seed,
-            relabeling=relabeling,
-            flips_allowed=False,
+            by_set[lag_of == lag] = predict(training[lag_of == lag], lag)
+        predicted = by_set[set_of, tested]
+        accuracy, p_value = _test(
+            predicted, lagged.at(0, tested), scheme.restrict(tested), settings, seed
         )
-        null = [hits(predicted, y, tolerance) @ balancing_weights(y) for y in drawn.labels]
-        p_value = float(permutation_p(accuracy.value, np.array(null)))
         directions.append(Direction(str(first), str(second), predicted, accuracy, p_value))
     return directions
+
+
+def _test(
+    predicted: Array, data: Array, scheme: Scheme, options: ClassificationOptions, seed: int
+) -> tuple[Estimate[float], float]:
+    """Return the balanced accuracy in the tested context, and its p from relabeling that alone."""
+    correct = hits(predicted, scheme.labels, options.tolerance)
+    accuracy = cross_validated_accuracy(correct[None], scheme, options, seed=seed).at(0)
+    drawn = relabel(
+        data,
+        scheme,
+        options.n_permutations,
+        seed=seed,
+        relabeling=options.relabeling,
+        flips_allowed=False,
+    )
+    null = [balanced_accuracy(predicted, labels, options.tolerance) for labels in drawn.labels]
+    return accuracy, float(permutation_p(accuracy.value, np.array(null)))

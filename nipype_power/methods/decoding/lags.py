@@ -46,13 +46,18 @@ class Lagged:
         return cls(series, rows.astype(int))
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The numbers of lags and of labelled volumes."""
-        return (1, len(self.series)) if self.rows is None else self.rows.shape
+    def n_lags(self) -> int:
+        """Number of lags."""
+        return 1 if self.rows is None else len(self.rows)
 
-    def at(self, lag: int) -> Array:
-        """Return the (volumes, features) values at one of the lags."""
-        return self.series if self.rows is None else self.series[self.rows[lag]]
+    @property
+    def n_volumes(self) -> int:
+        """Number of labelled volumes."""
+        return len(self.series) if self.rows is None else self.rows.shape[1]
+
+    def at(self, lag: int, volumes: Array | slice = slice(None)) -> Array:
+        """Return the (volumes, features) values at one of the lags; with several, as a copy."""
+        return self.series[volumes if self.rows is None else self.rows[lag, volumes]]
 
     def choose(self, labelings: Array, runs: Array, training: Array) -> Array:
         """Return the (labelings, sets) lag at which the training runs agree best on the classes.

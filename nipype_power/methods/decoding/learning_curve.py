@@ -1,5 +1,6 @@
 """Balanced accuracy against the number of training runs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -95,12 +96,12 @@ def learning_curve(
         As for `decode`.
     """
     rng, n_folds = generator(seed, "learning curve"), len(scheme.training)
-    repeats = -(-_FEWEST_FITS // n_folds)
+    repeats = math.ceil(_FEWEST_FITS / n_folds)
     orders = [_shuffled_runs(scheme, rows, rng) for rows in [*scheme.training] * repeats]
     most = min(map(len, orders))
-    ladder = np.unique(np.linspace(min(2, most), most, _MOST_SIZES).round().astype(int))
-    sizes, right = [], []
-    for step, size in enumerate(ladder, 1):
+    candidates = np.unique(np.linspace(min(2, most), most, _MOST_SIZES).round().astype(int))
+    sizes, proportions = [], []
+    for step, size in enumerate(candidates, 1):
         # With all the runs that there are, every repeat would be the same.
         used = orders[:n_folds] if size == max(map(len, orders)) else orders
         training = np.array([np.isin(scheme.runs, order[:size]) for order in used])
@@ -110,24 +111,19 @@ def learning_curve(
             tested = np.tile(~scheme.training, (len(used) // n_folds, 1))
             correct = (hits(predicted, scheme.labels, options.tolerance) & tested).sum(axis=0)
             sizes.append(size)
-            right.append(correct / tested.sum(axis=0))
-        progress(step / len(ladder))
-    accuracy = cross_validated_accuracy(
-        np.reshape(right, (len(sizes), len(scheme.runs))),
-        scheme,
-        n_bootstraps=options.n_bootstraps,
-        alpha=options.alpha,
-        seed=seed,
-    )
+            proportions.append(correct / tested.sum(axis=0))
+        progress(step / len(candidates))
+    by_size = np.reshape(proportions, (len(sizes), len(scheme.runs)))
+    accuracy = cross_validated_accuracy(by_size, scheme, options, seed=seed)
     return LearningCurve(np.array(sizes), accuracy, scheme.chance(options.tolerance))
 
 
 def _shuffled_runs(scheme: Scheme, training: Array, rng: np.random.Generator) -> Array:
     """Order the training runs at random; if each has one class, the classes take turns."""
     runs = rng.permutation(np.unique(scheme.runs[training]))
-    labels = [np.unique(scheme.labels[scheme.runs == run]) for run in runs]
     turns = np.zeros(len(runs))
-    if all(len(own) == 1 for own in labels):
-        for alike in group_rows(np.concatenate(labels)):
+    if not scheme.labels_vary_within(scheme.runs):
+        label_of_run = scheme.labels[np.unique(scheme.runs, return_index=True)[1]]
+        for alike in group_rows(label_of_run[runs]):
             turns[alike] = np.arange(len(alike)) / len(alike)
     return runs[np.argsort(turns, kind="stable")]

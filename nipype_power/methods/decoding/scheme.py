@@ -115,7 +115,7 @@ class Scheme:
 
     def labels_vary_within(self, groups: Array) -> bool:
         """Tell whether any group of volumes, such as a run, holds more than one class."""
-        return any(np.ptp(self.labels[rows]) for rows in group_rows(groups))
+        return len(np.unique(groups * self.n_classes + self.labels)) > len(np.unique(groups))
 
     @property
     def n_classes(self) -> int:

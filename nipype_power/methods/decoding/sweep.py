@@ -1,4 +1,4 @@
-"""Accuracy over smoothing, number of voxels and classifier, and an honest figure for the best."""
+"""Accuracy over smoothing, number of voxels and classifier, and an unbiased one for the best."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ class SweepResult:
 
     @property
     def best(self) -> dict:
-        """The cell of highest accuracy, which is optimistic for having been picked."""
+        """The cell of highest accuracy, which selection bias inflates."""
         return self.cells()[self.accuracy.value.argmax()]
 
 
@@ -114,16 +114,12 @@ def sweep(
     by_set = np.array([right[level] for level in sorted(levels)])
     outer = by_set[..., : len(scheme.training), :].max(axis=-2)
 
-    def estimate(correct: Array) -> Estimate[Array]:
-        return cross_validated_accuracy(
-            correct, scheme, n_bootstraps=options.n_bootstraps, alpha=options.alpha, seed=seed
-        )
-
     nested = Estimate(np.nan, np.nan, np.nan)
     if pairs:
         correct = _nested(outer, by_set[..., len(scheme.training) :, :], pairs, scheme)
-        nested = estimate(correct[None]).at(0)
-    return SweepResult(sorted(levels), counts, list(names), estimate(outer), nested)
+        nested = cross_validated_accuracy(correct[None], scheme, options, seed=seed).at(0)
+    accuracy = cross_validated_accuracy(outer, scheme, options, seed=seed)
+    return SweepResult(sorted(levels), counts, list(names), accuracy, nested)
 
 
 def _nested(outer: Array, inner: Array, pairs: list[tuple[int, int]], scheme: Scheme) -> Array:

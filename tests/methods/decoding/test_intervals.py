@@ -9,8 +9,10 @@ from scipy import stats
 from nipype_power.methods.decoding import decode
 from nipype_power.methods.decoding.accuracy import cross_validated_accuracy, pooled_accuracy
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.options.decoding import ClassificationOptions
 
 SETTINGS = {"n_bootstraps": 250, "alpha": 0.05, "seed": 0}
+OPTIONS = ClassificationOptions(n_bootstraps=250)
 
 
 def coverage(estimate, truth):
@@ -30,7 +32,7 @@ def test_the_interval_has_a_width_and_holds_its_estimate(seed, n_runs, accuracy)
     runs, trial = np.divmod(np.arange(10 * n_runs), 10)
     scheme = Scheme.of(len(runs), trial < 3, runs)
     correct = rng.random(len(runs)) < accuracy
-    value, low, high = cross_validated_accuracy(correct, scheme, **SETTINGS)
+    value, low, high = cross_validated_accuracy(correct, scheme, OPTIONS, seed=0)
     assert 0 <= low <= value <= high <= 1
     assert high - low > 0.03
 
@@ -50,7 +52,10 @@ def test_relatives_count_as_one(rng):
     correct = np.repeat(rng.random(30) < 0.7, 4)
     apart, together = (
         cross_validated_accuracy(
-            correct, Scheme.of(120, people // 4 % 2, people, people // 24, None, kin), **SETTINGS
+            correct,
+            Scheme.of(120, people // 4 % 2, people, people // 24, None, kin),
+            OPTIONS,
+            seed=0,
         )
         for kin in (None, people // 4)
     )

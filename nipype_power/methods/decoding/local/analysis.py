@@ -177,7 +177,7 @@ def searchlight(
     )
     RunOptions(seed=seed, num_threads=num_threads)
     lagged = Lagged.of(data, lags)
-    n_volumes, n_features = lagged.shape[1], lagged.series.shape[1]
+    n_volumes, n_features = lagged.n_volumes, lagged.series.shape[1]
     geometry: Neighborhoods
     if neighborhoods is None:
         inside, to_mm = _check_grid(n_features, mask, affine)
