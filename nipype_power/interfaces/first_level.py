@@ -211,7 +211,7 @@ class FirstLevelContrast(Step):
             path, run, used = str(runs[index]), design.runs[index], design.run_weights[index] > 0
             signals = read_run(
                 runs[index], space, run.baseline.steady, options.smoothing_fwhm, threads
-            )
+            ).values
             has_data[used] &= np.ptp(signals, axis=0) > 0
             if not has_data.any():
                 raise InputError(f"{path} has no signal in the mask. Replace it or leave it out.")

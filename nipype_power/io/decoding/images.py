@@ -19,7 +19,6 @@ from nipype_power.io.decoding.runs import EVERYONE, Role
 from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.maps import count_features, list_maps, read_maps
 from nipype_power.io.names import natural, participant_in
-from nipype_power.io.runs.signals import smoother_for
 from nipype_power.io.scans import Scan, group_by
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.io.spaces.meshes import with_meshes
@@ -28,6 +27,7 @@ from nipype_power.io.tables.columns import read_column
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.folds import make_folds
 from nipype_power.methods.labels import label_key
+from nipype_power.methods.smoothing import masked_smoother
 from nipype_power.options import ReadingOptions
 from nipype_power.options.decoding import SampleOptions
 from nipype_power.options.inputs import SampleInputs
@@ -124,7 +124,7 @@ class ImageSource(SampleSource):
         )
         space = with_meshes(maps.space, [self._scans[0].path], self._surfaces)
         if fwhm_mm and isinstance(space, VolumeSpace):
-            smooth = smoother_for(space, fwhm_mm)
+            smooth = masked_smoother(space.mask, fwhm_mm / space.grid.voxel_mm)
             for values in maps.values:
                 values[:] = smooth(space.expand(values))
         elif fwhm_mm:

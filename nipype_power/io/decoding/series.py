@@ -1,7 +1,7 @@
 """Reading, smoothing and cleaning BOLD runs."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ from nipype_power.io.images.files import open_image
 from nipype_power.io.images.volumes import check_grid
 from nipype_power.io.maps import MaskSummary, keep_columns, read_mask_of
 from nipype_power.io.names import refuse_repeats
-from nipype_power.io.runs.signals import read_signals, smoother_for, space_of_runs
+from nipype_power.io.runs.signals import RunSignals, read_run, read_signals, space_of_runs
 from nipype_power.io.scans import Scan
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
@@ -27,6 +27,7 @@ from nipype_power.methods.parallel import map_blocks, spans
 from nipype_power.options.decoding import SampleOptions
 
 _ROLES: tuple[Role, ...] = ("first", "second", "control")
+_FEATURES_IN_FINGERPRINT = 512
 
 
 class RunSource(SampleSource):
@@ -69,21 +70,18 @@ class RunSource(SampleSource):
         rows = spans(len(plan.rows) for plan in plans)
         values = np.empty((rows[-1].stop, space.n_features), dtype=np.float32)
 
-        def read_run(index: int) -> tuple[Array, Array, str]:
+        def fill_rows(index: int) -> tuple[Array, Array, str]:
             plan = plans[index]
-            series, low, high = _read_series(plan, space, fwhm_mm)
-            complete = np.isfinite(low) & np.isfinite(high)
-            varying = complete & (low < high)
+            series, complete, varying = _read_signals(plan, space, fwhm_mm)
             if not varying.any():
                 raise InputError(f"{plan.run.name} is constant in the mask. Check it and the mask.")
             series[:, ~varying] = 0
-            fingerprint = hashlib.sha256(
-                series[:, :: 1 + len(low) // 512].tobytes() + low.tobytes()
-            )
+            some_features = series[:, :: 1 + space.n_features // _FEATURES_IN_FINGERPRINT]
+            fingerprint = hashlib.sha256(some_features.tobytes() + series[0].tobytes())
             values[rows[index]] = _samples_of(series, plan, self.options)
             return complete, varying, fingerprint.hexdigest()
 
-        found = map_blocks(read_run, range(len(plans)), num_threads=self._num_threads)
+        found = map_blocks(fill_rows, range(len(plans)), num_threads=self._num_threads)
         complete, varying, fingerprints = zip(*found, strict=True)
         refuse_repeats(
             fingerprints,
@@ -129,45 +127,25 @@ def _samples_of(series: Array, plan: RunPlan, options: SampleOptions) -> Array:
     return series[plan.rows - plan.n_dummies]
 
 
-def _read_series(plan: RunPlan, space: Space, fwhm_mm: float) -> tuple[Array, Array, Array]:
-    """Return the volumes after the dummies, and each feature's extremes before smoothing."""
-    low, high = np.full((2, space.n_features), [[np.inf], [-np.inf]], dtype=np.float32)
-    kept, inside = np.arange(plan.n_volumes) >= plan.n_dummies, smoother_for(space, 0)
-
-    def watched() -> Iterator[Array]:
-        for is_kept, volume in zip(kept, _volumes(plan.run, space), strict=True):
-            if is_kept:
-                np.minimum(low, values := inside(volume), out=low)
-                np.maximum(high, values, out=high)
-            yield volume
-
-    if isinstance(space, VolumeSpace) or not fwhm_mm:
-        return read_signals(watched(), space, kept, fwhm_mm=fwhm_mm), low, high
-    series = read_signals(watched(), space, kept, fwhm_mm=0)
-    if (varies := np.isfinite(high - low) & (low < high)).any():
-        series[:, varies] = space.restrict(varies).smooth(series[:, varies], fwhm_mm)
-    return series, low, high
+def _read_signals(plan: RunPlan, space: Space, fwhm_mm: float) -> RunSignals:
+    """Read the volumes after the dummies. Only a second acquisition may lie on another grid."""
+    run, kept = plan.run, np.arange(plan.n_volumes) >= plan.n_dummies
+    if run.condition == "second" and isinstance(space, VolumeSpace):
+        own = run.source.space()
+        if isinstance(own, VolumeSpace) and space.grid.reorientation_from(own.grid) is None:
+            return read_signals(_resampled(run, own, space), space, kept, fwhm_mm=fwhm_mm)
+    return read_run(run, space, kept, fwhm_mm)
 
 
-def _volumes(run: Scan, space: Space) -> Iterable[Array]:
-    """Give a run's volumes. Only a second acquisition may need resampling, which is linear."""
-    source = run.source
-    own = source.space()
-    if (
-        run.condition != "second"
-        or not (isinstance(space, VolumeSpace) and isinstance(own, VolumeSpace))
-        or space.grid.reorientation_from(own.grid) is not None
-    ):
-        return source.read(space, keep_zeros=True)
+def _resampled(run: Scan, own: VolumeSpace, target: VolumeSpace) -> Iterator[Array]:
+    """Interpolate each volume linearly onto another grid, with 0 outside the field of view."""
     from scipy import ndimage
 
-    to_own = np.linalg.solve(own.grid.affine, space.grid.affine)
-    resampling = {"matrix": to_own, "output_shape": space.grid.shape}
+    to_own = np.linalg.solve(own.grid.affine, target.grid.affine)
+    resampling = {"matrix": to_own, "output_shape": target.grid.shape}
     covered = ndimage.affine_transform(own.mask, order=0, mode="grid-constant", **resampling)
-    return (
-        covered * ndimage.affine_transform(volume, order=1, mode="nearest", **resampling)
-        for volume in source.read(own, keep_zeros=True)
-    )
+    for volume in run.source.read(own, keep_zeros=True):
+        yield covered * ndimage.affine_transform(volume, order=1, mode="nearest", **resampling)
 
 
 def _layout(plans: Sequence[RunPlan], options: SampleOptions, cross: str | None) -> SampleLayout:

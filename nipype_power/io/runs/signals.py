@@ -1,8 +1,9 @@
 """The one reader of BOLD runs, as volumes, CIFTI or GIFTI: their space and smoothed signals."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,27 +44,66 @@ def shared_space(bold_files: Sequence[str], mask_files: Sequence[str]) -> Volume
     return VolumeSpace(mask, grid)
 
 
-def smoother_for(space: Space, fwhm_mm: float) -> Callable[[Array], Array]:
-    """Return what smooths a volume of this space, if at all, and gives its values in the mask."""
-    if not fwhm_mm:
-        # Volumes are stored in Fortran order.
-        positions = np.ravel_multi_index(np.nonzero(space.mask), space.mask.shape, order="F")
-        return lambda volume: volume.ravel(order="F").take(positions)
-    if not isinstance(space, VolumeSpace):
-        raise InputError(f"Only volumes can be smoothed, not {space.unit}s. Use a FWHM of 0.")
-    return masked_smoother(space.mask, fwhm_mm / space.grid.voxel_mm)
+class RunSignals(NamedTuple):
+    """A run's signals, and what each feature held before smoothing.
+
+    Attributes
+    ----------
+    values : (volumes, features) array
+        In single precision, with 0 for NaN.
+    complete : (features,) array of bool
+        Whether it was finite in every volume.
+    varying : (features,) array of bool
+        Whether it was complete, and not constant.
+    """
+
+    values: Array
+    complete: Array
+    varying: Array
+
+
+def read_run(
+    run: Scan, space: Space, kept: Array, fwhm_mm: float, num_threads: int = 1
+) -> RunSignals:
+    """Read the ``kept`` volumes of a run on this space; see `read_signals`."""
+    volumes = run.source.read(space, keep_zeros=True)
+    if isinstance(volumes, Sized) and len(volumes) != len(kept):
+        raise InputError(f"{run} holds {len(volumes)} volumes, and its header says {len(kept)}.")
+    return read_signals(volumes, space, kept, fwhm_mm=fwhm_mm, num_threads=num_threads)
 
 
 def read_signals(
     volumes: Iterable[Array], space: Space, kept: Array, *, fwhm_mm: float, num_threads: int = 1
-) -> Array:
-    """Return a run's ``kept`` volumes, smoothed, as a (volumes, features) array; NaN becomes 0."""
-    smooth = smoother_for(space, fwhm_mm)
-    signals = np.empty((kept.sum(), space.n_features), dtype=np.float32)
-    rows = map_blocks(smooth, compress(volumes, kept), num_threads=num_threads)
-    for row, values in enumerate(rows):
-        signals[row] = np.where(np.isfinite(values), values, 0)
-    return signals
+) -> RunSignals:
+    """Smooth and mask the ``kept`` volumes, one at a time.
+
+    A volume is smoothed as a whole, and then masked. In any other space, features that are missing
+    or constant become 0, and do not reach their neighbors.
+    """
+    # Volumes are stored in Fortran order.
+    positions = np.ravel_multi_index(np.nonzero(space.mask), space.mask.shape, order="F")
+    smooth = None
+    if fwhm_mm and isinstance(space, VolumeSpace):
+        smooth = masked_smoother(space.mask, fwhm_mm / space.grid.voxel_mm)
+
+    def in_mask(volume: Array) -> tuple[Array, Array]:
+        raw = volume.ravel(order="F").take(positions)
+        return raw, smooth(volume) if smooth else raw
+
+    values = np.empty((kept.sum(), space.n_features), dtype=np.float32)
+    low, high = (np.full(space.n_features, start, np.float32) for start in (np.inf, -np.inf))
+    rows = map_blocks(in_mask, compress(volumes, kept), num_threads=num_threads)
+    for row, (raw, smoothed) in enumerate(rows):
+        np.minimum(low, raw, out=low)
+        np.maximum(high, raw, out=high)
+        values[row] = np.where(np.isfinite(smoothed), smoothed, 0)
+    complete = np.isfinite(low) & np.isfinite(high)
+    varying = complete & (low < high)
+    if not isinstance(space, VolumeSpace):
+        values[:, ~varying] = 0
+        if fwhm_mm and varying.any():
+            values[:, varying] = space.restrict(varying).smooth(values[:, varying], fwhm_mm)
+    return RunSignals(values, complete, varying)
 
 
 def space_of_runs(
@@ -83,23 +123,3 @@ def space_of_runs(
         return with_meshes(space, [run.path], surfaces)
     own = [path for path in surfaces if participant_in(path) == participant_in(run.path)]
     return with_meshes(space, [run.path], own or participants_meshes([run.path]) or surfaces)
-
-
-def read_run(run: Scan, space: Space, steady: Array, fwhm_mm: float, num_threads: int = 1) -> Array:
-    """Return the ``steady`` volumes, smoothed, as a (volumes, features) array.
-
-    On surfaces, what is missing or constant becomes 0 and does not reach its neighbors.
-    """
-    if isinstance(space, VolumeSpace):
-        volumes = run.source.read(space, keep_zeros=True)
-        return read_signals(volumes, space, steady, fwhm_mm=fwhm_mm, num_threads=num_threads)
-    whole = np.asarray(run.source.read(space, keep_zeros=True))
-    if len(whole) != len(steady):
-        raise InputError(f"{run} holds {len(whole)} volumes, and its header says {len(steady)}.")
-    signals = whole[np.ix_(steady, space.mask)]
-    del whole
-    varies = np.isfinite(signals).all(axis=0) & (signals != signals[0]).any(axis=0)
-    signals[:, ~varies] = 0
-    if varies.any():
-        signals[:, varies] = space.restrict(varies).smooth(signals[:, varies], fwhm_mm)
-    return signals
