@@ -1,6 +1,7 @@
 """The record of who was analyzed, by which a later study can tell that its people are new."""
 
 import hashlib
+from itertools import compress
 
 import numpy as np
 
@@ -33,11 +34,10 @@ def fingerprints(maps: Array, columns: Array) -> list[list[str]]:
     count = min(_N_PRINTS, len(columns) // _FEATURES_EACH) * _FEATURES_EACH
     spread = np.linspace(0, len(columns), count + 2)[1:-1].astype(int)
     groups = [own for own in columns[spread].reshape(-1, _FEATURES_EACH) if own.min() >= 0]
+    values = maps[:, np.array(groups, dtype=int).reshape(-1, _FEATURES_EACH)]
+    # Whole numbers identify nobody, since people share them.
+    is_telling = (values % 1).any(axis=2).tolist()
     return [
-        [
-            hashlib.sha256(row[own].astype("<f4").tobytes()).hexdigest()[:12]
-            for own in groups
-            if row[own].astype(int).tolist() != row[own].tolist()  # people share whole numbers
-        ]
-        for row in maps
+        [hashlib.sha256(group.tobytes()).hexdigest()[:12] for group in compress(row, telling)]
+        for row, telling in zip(values.astype("<f4"), is_telling, strict=True)
     ]

@@ -157,6 +157,8 @@ def read_maps(
     values = keep_columns(values, keep)
     cautions = _cautions(scans, labels or public_names(list(map(str, scans))), values, coverage)
     space = replace(space, mask=candidates).restrict(keep)
+    # A study's tables are all laid out alike, so one of them speaks for the rest.
+    notes += next(filter(None, (scan.source.notes for scan in scans)), ())
     return Maps(values, space, summary, cautions + notes + _accuracy_notes(scans, values))
 
 

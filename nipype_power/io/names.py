@@ -11,6 +11,7 @@ from nipype_power.methods.contrasts import spoken_title
 from nipype_power.methods.labels import label_key
 
 _ENTITY = re.compile(r"(?:^|_)([A-Za-z]+)-((?:[^\W_]|\+)+)")
+_PREFIX = re.compile(r"^sub-", re.IGNORECASE)
 
 
 def entities(path: str | PurePath) -> dict[str, str]:
@@ -88,7 +89,7 @@ def contrast_labels(contrasts: Sequence[str]) -> list[str]:
 
 @cache
 def _as_written(participant: str) -> str:
-    return re.sub(r"(?i)^sub-", "", participant.strip())
+    return _PREFIX.sub("", participant.strip())
 
 
 @cache
@@ -98,7 +99,8 @@ def _as_label(participant: str) -> str:
 
 @cache
 def _as_in_bids(participant: str) -> str:
-    return label_key(re.sub(r"[^\w+]|_", "", _as_label(participant)))
+    label = _as_label(participant)
+    return label if label.isalnum() else label_key(re.sub(r"[^\w+]|_", "", label))
 
 
 def _first_harmless(

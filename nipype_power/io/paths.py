@@ -39,7 +39,7 @@ def _read_list(path: str) -> list[str]:
     """Return the lines of a list file, but for empty ones and comments."""
     if not Path(path).is_file():
         _refuse(path)
-    lines = [line.strip().strip('"') for line in read_lines(Path(path))[0]]
+    lines = [line.strip().strip('"') for line in read_lines(Path(path))]
     if not (listed := [line for line in lines if line and not line.startswith("#")]):
         raise InputError(f"{path} lists nothing. Give a text file with one item a line.")
     return listed

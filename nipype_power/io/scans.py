@@ -80,8 +80,11 @@ class Scan:
     @classmethod
     def all_in(cls, source: Source) -> list[Self]:
         """Return each map of an opened file."""
-        whole = cls.of(source.path, opened=source)
-        return [replace(whole, participant=who or "", index=i) for i, who in enumerate(source.ids)]
+        whole = cls.of(source.path)
+        return [
+            cls(whole.path, whole.entities, whole.name, who or "", index=index, opened=source)
+            for index, who in enumerate(source.ids)
+        ]
 
     @property
     def source(self) -> Source:
@@ -152,16 +155,14 @@ def with_labels(
                 f"There are {len(labels)} {noun} for {len(scans)} images or scans. "
                 "Give one for each."
             )
-    if not (participant_ids or sessions):
-        return list(scans)
-    return [
-        replace(
-            scan,
-            participant=participant_ids[index] if participant_ids else scan.participant,
-            entities=scan.entities | ({"ses": sessions[index]} if sessions else {}),
-        )
-        for index, scan in enumerate(scans)
-    ]
+    labelled = list(scans)
+    for index, participant in enumerate(participant_ids):
+        if participant != scans[index].participant:
+            labelled[index] = replace(scans[index], participant=participant)
+    for index, session in enumerate(sessions):
+        named = scans[index].entities | {"ses": session}
+        labelled[index] = replace(labelled[index], entities=named)
+    return labelled
 
 
 def _of_left_files(scans: Sequence[Scan], labels: Sequence[str]) -> Sequence[str]:

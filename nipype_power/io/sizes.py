@@ -1,24 +1,22 @@
 """How much memory files' data will take, from their headers alone."""
 
-import gzip
 import math
 import zipfile
-import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from nipype_power.errors import InputError
 from nipype_power.io.images.cifti import open_cifti
 from nipype_power.io.images.files import open_image
 from nipype_power.io.maps import count_features, list_maps
-from nipype_power.io.tables.reading import WORKBOOK_SUFFIXES, is_table
-from nipype_power.io.tables.text import MAX_TABLE_BYTES
+from nipype_power.io.tables.reading import WORKBOOK_SUFFIXES, is_table, workbook_bytes
+from nipype_power.io.tables.text import DELIMITERS, read_chunks
 
 _BYTES_PER_VALUE = 4
-_MOST_HEADERS = 200
+_MOST_HEADERS = 20
 _XML_PER_CELL = 35
-_SEPARATORS = (b"\t", b",", b";", b"|", b" ")
 
 
 class TableSize(NamedTuple):
@@ -32,20 +30,17 @@ class TableSize(NamedTuple):
 def table_size(path: str | Path) -> TableSize:
     """Measure a table without parsing it. One that cannot be read, or is too large, is empty."""
     suffix = Path(path).suffix.lower()
-    with suppress(OSError, EOFError, zlib.error, zipfile.BadZipFile):  # the reader will say why
+    with suppress(InputError, OSError, zipfile.BadZipFile):  # the reader will say why
         if suffix in (".npy", ".mat"):
             return TableSize(0, 1, Path(path).stat().st_size // _BYTES_PER_VALUE)
         if suffix in WORKBOOK_SUFFIXES:
-            with zipfile.ZipFile(path) as archive:
-                n_bytes = sum(part.file_size for part in archive.infolist())
-            return TableSize(0, 1, n_bytes // _XML_PER_CELL * (n_bytes <= MAX_TABLE_BYTES))
-        n_bytes = n_rows = n_cells = 0
-        with (gzip.open if suffix == ".gz" else open)(path, "rb") as stream:
-            while n_bytes <= MAX_TABLE_BYTES and (chunk := stream.read(2**20)):
-                n_bytes, n_rows = n_bytes + len(chunk), n_rows + chunk.count(b"\n")
-                n_cells += max(map(chunk.count, _SEPARATORS))
-        if n_bytes <= MAX_TABLE_BYTES:
-            return TableSize(n_bytes, n_rows, n_cells + n_rows)
+            return TableSize(0, 1, workbook_bytes(Path(path)) // _XML_PER_CELL)
+        n_bytes = n_rows = n_delimiters = 0
+        for chunk in read_chunks(Path(path)):
+            n_bytes += len(chunk)
+            n_rows += chunk.count(b"\n")
+            n_delimiters += max(map(chunk.count, DELIMITERS.encode()))
+        return TableSize(n_bytes, n_rows, n_delimiters + n_rows)
     return TableSize(0, 1, 0)
 
 
@@ -56,7 +51,7 @@ def count_maps(paths: Sequence[str | Path]) -> int:
 
 def data_gb(paths: Iterable[str | Path]) -> float:
     """Return the size of all values in these images or tables, in single precision, unmasked."""
-    # Of thousands of files, the largest of each few of like size stands for them all.
+    # Read only some headers: group the files by size, and take the largest of each group.
     by_size = sorted(
         paths, key=lambda path: Path(path).stat().st_size if Path(path).exists() else 0
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from nipype_power.io.names import refuse_repeats
 from nipype_power.io.tables import TextTable
 from nipype_power.io.tables.columns import Column, read_column, read_conditions
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
+from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds, orthonormal
 from nipype_power.methods.factors import cross
 from nipype_power.options import ReadingOptions
 from nipype_power.options.inputs import HOLDS_LABELS
@@ -28,8 +29,9 @@ class Design:
     participants: tuple[str, ...] = ()
 
     def __getitem__(self, rows: Sequence[int]) -> "Design":
+        indices = np.asarray(rows, dtype=int)
         subset = {
-            role: [column[rows] for column in columns] for role, columns in self.roles.items()
+            role: [column[indices] for column in columns] for role, columns in self.roles.items()
         }
         owners = tuple(self.participants[row] for row in rows if self.participants)
         return Design(len(rows), subset, owners)
@@ -100,50 +102,46 @@ class Design:
 
     def check(self) -> None:
         """Raise `InputError` for too few rows, or for a constant or collinear column."""
-        sites = self.labels("site")
-        confounds = self.matrix("confounds")
-        n_sites = 1 if sites is None else len(set(sites))
-        needed = n_sites + confounds.shape[1] + 1 + MIN_RESIDUAL_DF
+        model = Confounds.of(self.n_rows, self.matrix("confounds"), self.labels("site"))
+        needed = len(np.unique(model.sites)) + model.columns.shape[1] + 1 + MIN_RESIDUAL_DF
         if self.n_rows < needed:
             raise InputError(
                 f"{self.n_rows} participants have both an image and all values, and this model "
                 f"needs at least {needed}. Add participants or name fewer confounds."
             )
-        earlier = np.empty((self.n_rows, 0))
-        for position, column in enumerate(self.roles["confounds"]):
-            _check_adds_information(
-                column, earlier, sites, self.names("site") + self.names("confounds")[:position]
-            )
-            earlier = np.hstack([earlier, column.as_regressors()])
+        earlier = self.names("site")
+        # In the model's own basis, the rank of each subset of its columns is cheap to find.
+        within_sites = Confounds.of(self.n_rows, None, model.sites).standardize(model.columns)[0]
+        coordinates = model.column_basis.T @ within_sites
+        width = rank = 0
+        for column in self.roles["confounds"]:
+            width += column.as_regressors().shape[1]
+            previous, rank = rank, orthonormal(coordinates[:, :width]).shape[1]
+            if rank == previous:
+                _refuse_redundant(column, earlier)
+            earlier.append(column.name)
         for column in self.roles["behavior"]:
             has = ~column.missing
-            own_sites = None if sites is None else sites[has]
-            if not has.any() or has.sum() <= (
-                Confounds.of(has.sum(), confounds[has], own_sites).rank + MIN_RESIDUAL_DF
-            ):
+            own = model if has.all() else model[has]
+            if not has.any() or has.sum() <= own.rank + MIN_RESIDUAL_DF:
                 raise InputError(
                     f"Column '{column.name}' has a value for {has.sum()} of the participants, too "
                     "few for this model. Leave it out, or name fewer confounds."
                 )
-            names = self.names("site") + self.names("confounds")
-            _check_adds_information(column[has], confounds[has], own_sites, names)
+            if not own.standardize(column[has].as_regressors())[1].any():
+                _refuse_redundant(column[has], earlier)
 
 
-def _check_adds_information(
-    column: Column, earlier: Array, sites: Array | None, earlier_names: list[str]
-) -> None:
-    n_rows = len(column.values)
+def _refuse_redundant(column: Column, earlier: list[str]) -> NoReturn:
     if len(set(column.values)) == 1:
         raise InputError(
-            f"Column '{column.name}' is constant ({column.values[0]}) in the {n_rows} "
+            f"Column '{column.name}' is constant ({column.values[0]}) in the {len(column.values)} "
             "participants analyzed. Leave it out."
         )
-    both = np.hstack([earlier, column.as_regressors()])
-    if Confounds.of(n_rows, both, sites).rank == Confounds.of(n_rows, earlier, sites).rank:
-        raise InputError(
-            f"Column '{column.name}' is collinear with {name_some(earlier_names)}: they determine "
-            "it completely. Leave one of them out."
-        )
+    raise InputError(
+        f"Column '{column.name}' is collinear with {name_some(earlier)}: they determine it "
+        "completely. Leave one of them out."
+    )
 
 
 def read_design(

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -32,7 +32,7 @@ from nipype_power.io.spaces import (
 )
 from nipype_power.io.spaces.cortex import SurfaceFile
 from nipype_power.io.tables import is_table
-from nipype_power.io.tables.matrices import read_numbers
+from nipype_power.io.tables.matrices import NamedMatrix, read_numbers
 from nipype_power.methods.arrays import Array
 
 
@@ -65,6 +65,11 @@ class Source(ABC):
     def states_orientation(self) -> bool:
         """Whether left and right are known."""
         return True
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what in the file was not read."""
+        return ()
 
     @cached_property
     def intent(self) -> Intent:
@@ -164,17 +169,20 @@ def _without_zeros(values: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Features(Source):
-    names: tuple[str, ...]
-    values: Array
+    matrix: NamedMatrix
 
     def space(self) -> Space:
-        return TableSpace(np.ones(len(self.names), dtype=bool), self.names)
+        return TableSpace(np.ones(len(self.matrix.parcels), dtype=bool), self.matrix.parcels)
 
     def read(self, space: Space, *, keep_zeros: bool) -> Array:
-        if not isinstance(space, TableSpace) or set(space.names) != set(self.names):
+        position = {name: index for index, name in enumerate(self.matrix.parcels)}
+        if not isinstance(space, TableSpace) or set(space.names) != position.keys():
             raise self._mismatch("features")
-        position = {name: index for index, name in enumerate(self.names)}
-        return self.values[:, [position[name] for name in space.names]]
+        return self.matrix.values.take([position[name] for name in space.names], axis=1)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.matrix.notes
 
 
 def open_source(path: str | Path) -> Source:
@@ -216,4 +224,4 @@ def _open_table(path: str) -> Source:
     refuse_repeats(
         names, lambda first, _: f"{path} has two features named '{names[first]}'. Rename one."
     )
-    return _Features(path, ids, names, matrix.values.astype(np.float32))
+    return _Features(path, ids, replace(matrix, values=matrix.values.astype(np.float32)))

@@ -32,7 +32,7 @@ def read_names(path: str | Path) -> dict[int, str]:
     path = Path(path)
     if path.suffix.lower() == ".xml":
         return _read_fsl(path)
-    lines = [line.partition("#")[0] for line in read_lines(path)[0]]
+    lines = [line.partition("#")[0] for line in read_lines(path)]
     matches = [_LOOKUP_LINE.fullmatch(line) for line in lines if line.strip()]
     if all(matches):
         pairs = [(int(match[1]), match[2]) for match in matches if match]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,8 +15,8 @@ from nipype_power.options import ReadingOptions
 
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "null", "#null!", "<na>", "."})
 _MAY_BE_CONDITIONS = {"na", "null"}
-_FAILED_FORMULA = re.compile(r"#(DIV/0!|VALUE!|REF!|NUM!|NAME\?|SPILL!)")
-_TRUTH = {"true": "1", "false": "0"}
+_FAILED_FORMULAS = {"#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#SPILL!"}
+_TRUTH = {"true": "1", "false": "0", "1": "1", "0": "0"}
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_OR_TIME = re.compile(
@@ -78,11 +79,12 @@ def parse_numbers(cells: Sequence[str]) -> Array:
 
 
 def _parse_number(cell: str) -> float:
+    with suppress(ValueError):
+        return float(cell)
     cell = _ungroup(cell.replace("−", "-"))
-    try:
+    with suppress(ValueError):
         return float(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell)
-    except ValueError:
-        return np.nan
+    return np.nan
 
 
 def _ungroup(cell: str) -> str:
@@ -113,7 +115,7 @@ def read_column(
     if present and all(map(_ISO_DATE.fullmatch, present)):
         column = _as_days(name, cells)
     else:
-        if {cell.casefold() for cell in present} <= {*_TRUTH, *_TRUTH.values()}:
+        if all(cell.casefold() in _TRUTH for cell in present):
             cells = [_TRUTH.get(cell.casefold(), cell) for cell in cells]
         column = Column(name, parse_numbers(cells))
 
@@ -151,11 +153,14 @@ def _present_cells(
     codes |= {code.casefold() for code in own_codes}
     if own_codes:
         codes |= {*np.array(cells)[np.isin(parse_numbers(cells), parse_numbers(own_codes))]}
-    cells = ["" if cell in codes or cell.casefold() in codes else cell for cell in cells]
-    if failed := next(filter(_FAILED_FORMULA.fullmatch, cells), None):
+    distinct = set(cells)
+    if missing := {cell for cell in distinct if cell in codes or cell.casefold() in codes}:
+        cells = ["" if cell in missing else cell for cell in cells]
+    if failed := (distinct - missing) & _FAILED_FORMULAS:
+        row = min(map(cells.index, failed))
         raise InputError(
-            f"Column '{name}' of {table.name} has a failed formula, '{failed}' (line "
-            f"{table.lines[cells.index(failed)]}). Correct it, or list it under --missing-values."
+            f"Column '{name}' of {table.name} has a failed formula, '{cells[row]}' (line "
+            f"{table.lines[row]}). Correct it, or list it under --missing-values."
         )
     return name, cells
 
@@ -174,6 +179,8 @@ def _as_days(name: str, cells: list[str]) -> Column:
 
 
 def _refuse_ambiguous_marks(table: TextTable, where: str, cells: list[str]) -> None:
+    if table.delimiter != ";" and "," not in "".join(cells):
+        return
     cells = list(map(_ungroup, dict.fromkeys(cells)))
     commas = [cell for cell in cells if "," in cell]
     points = [cell for cell in cells if "." in cell]
@@ -201,7 +208,9 @@ def _refuse_ambiguous_marks(table: TextTable, where: str, cells: list[str]) -> N
 def _refuse_missing_codes(table: TextTable, name: str, numbers: Array) -> None:
     """Stop at a code such as 999 or -1 that lies further from the others than they range."""
     values = np.unique(numbers[~np.isnan(numbers)])
-    is_code = np.array([bool(_MISSING_CODE.fullmatch(f"{value:.10g}")) for value in values], bool)
+    whole = values[values % 1 == 0].tolist()
+    usual_codes = [value for value in whole if _MISSING_CODE.fullmatch(f"{value:.10g}")]
+    is_code = np.isin(values, usual_codes)
     negative = values < 0
     rest = values[~negative & ~is_code]
     if negative.sum() < _FEWEST_LEVELS <= len(rest) and not (values[negative] % 1).any():
@@ -211,7 +220,7 @@ def _refuse_missing_codes(table: TextTable, name: str, numbers: Array) -> None:
         return
     for code in values[is_code]:
         is_far = max(code - others[-1], others[0] - code) > others[-1] - others[0]
-        if is_far or (code < -100 and others[0] >= 0 and _MISSING_CODE.fullmatch(f"{code:.10g}")):
+        if is_far or (code < -100 and others[0] >= 0 and code in usual_codes):
             lines = name_some((table.lines[row] for row in np.flatnonzero(numbers == code)), 3)
             raise InputError(
                 f"Column '{name}' of {table.name} holds {code:.10g} (line {lines}), far from its "

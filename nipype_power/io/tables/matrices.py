@@ -17,19 +17,21 @@ from nipype_power.io.tables.reading import (
     read_table,
     unguarded,
 )
-from nipype_power.io.tables.text import read_lines
+from nipype_power.io.tables.text import read_delimited
 from nipype_power.methods.arrays import Array
 
 _LABEL_HEADERS = ("", "node", "feature", "file", "sub-brick")  # of XCP-D, ourselves and AFNI
 _LEADING_COLUMNS = 3
 _FEWEST_STEPS = 8
+_UNNAMED_COLUMN = "the unnamed column"
 
 
 @dataclass(frozen=True)
 class NamedMatrix:
     """A file's (rows, columns) ``values``, with the names of those, if it has any.
 
-    ``row_title`` is the header of the column that names the rows.
+    ``row_title`` is the header of the column that names the rows, and ``dropped`` describes the
+    columns that were left out because they count rows or time.
     """
 
     path: str
@@ -37,6 +39,17 @@ class NamedMatrix:
     column_names: tuple[str, ...] | None
     row_names: tuple[str, ...] | None = None
     row_title: str = ""
+    dropped: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """A sentence for the report on the columns that were left out, if any were."""
+        if not self.dropped:
+            return ()
+        return (
+            f"In {Path(self.path).name}, we took {' and '.join(self.dropped)} for row numbers or "
+            "times, and not for data.",
+        )
 
     @property
     def parcels(self) -> tuple[str, ...]:
@@ -50,7 +63,9 @@ class NamedMatrix:
 
     def transposed(self) -> "NamedMatrix":
         """Return the matrix with rows and columns swapped."""
-        return NamedMatrix(self.path, self.values.T, self.row_names, self.column_names)
+        return NamedMatrix(
+            self.path, self.values.T, self.row_names, self.column_names, dropped=self.dropped
+        )
 
 
 def numbered(n_parcels: int) -> tuple[str, ...]:
@@ -82,7 +97,7 @@ def read_numbers(path: str | Path) -> NamedMatrix:
 
 def _read_plain(path: str) -> NamedMatrix | None:
     """Parse a full first line and numbers below it, or return None."""
-    lines, delimiter = read_lines(Path(path))
+    lines, delimiter = read_delimited(Path(path))
     lines = [line.strip(" ") for line in lines if line]
     try:
         header, *top = (
@@ -113,16 +128,18 @@ def _read_plain(path: str) -> NamedMatrix | None:
     names = tuple(map(unguarded, header[len(labels) :]))
     if values.shape != (len(lines) - 1, len(names)) or not all(row_names):
         return None
-    return NamedMatrix(path, values, names, tuple(row_names) or None, header[0] if labels else "")
+    title = header[0] if labels else ""
+    dropped = (_UNNAMED_COLUMN,) if not title and "".join(row_names).isdecimal() else ()
+    return NamedMatrix(path, values, names, tuple(row_names) or None, title, dropped)
 
 
 def _read_edited(path: str) -> NamedMatrix:
     table = read_table(path)
     labels = _label_columns(table.header, table.rows[:5])
     columns = [index for index in range(len(table.header)) if index not in labels]
-    matrix = NamedMatrix(
-        path, read_matrix(table, columns), tuple(table.header[index] for index in columns)
-    )
+    header = tuple(table.header[index] for index in columns)
+    dropped = (_UNNAMED_COLUMN,) if table.had_index else ()
+    matrix = NamedMatrix(path, read_matrix(table, columns), header, dropped=dropped)
     if not labels:
         return matrix
     matrix = replace(matrix, row_title=table.header[labels[0]])
@@ -154,7 +171,8 @@ def _with_first_row(matrix: NamedMatrix) -> NamedMatrix:
     if (are_labels and (is_ordered or is_unlike)) or _counts_up(first):
         return matrix
     row_names = matrix.row_names and (matrix.row_title, *matrix.row_names)
-    return NamedMatrix(matrix.path, np.vstack([first, matrix.values]), None, row_names)
+    values = np.vstack([first, matrix.values])
+    return replace(matrix, values=values, column_names=None, row_names=row_names, row_title="")
 
 
 def _counts_up(values: Array) -> bool:
@@ -177,12 +195,16 @@ def _without_counters(matrix: NamedMatrix) -> NamedMatrix:
         raise InputError(
             f"{matrix.path} has no column of numbers. Check that it is the right file."
         )
-    counters = list(filter(is_counter, {*range(min(width, _LEADING_COLUMNS)), width - 1}))
+    counters = sorted(filter(is_counter, {*range(min(width, _LEADING_COLUMNS)), width - 1}))
     if not 0 < len(counters) < width or matrix.row_title == "feature":
         return matrix
     kept = tuple(name for index, name in enumerate(names) if index not in counters)
-    values = np.delete(matrix.values, counters, axis=1)
-    return replace(matrix, values=values, column_names=matrix.column_names and kept)
+    return replace(
+        matrix,
+        values=np.delete(matrix.values, counters, axis=1),
+        column_names=matrix.column_names and kept,
+        dropped=(*matrix.dropped, *(f"column '{names[index]}'" for index in counters)),
+    )
 
 
 def _read_array(path: str) -> Array:

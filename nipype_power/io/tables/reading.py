@@ -7,10 +7,11 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.tables.text import read_lines, refuse_large, split_rows
+from nipype_power.io.tables.text import read_delimited, refuse_large, split_rows
 from nipype_power.methods.labels import find_labels, label_key
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
@@ -39,6 +40,8 @@ class TextTable:
     delimiter : str
     other_sheets : tuple of str
         The visible sheets of a workbook that were not read.
+    had_index : bool
+        Whether an unnamed column of row numbers was left out.
     """
 
     name: str
@@ -47,6 +50,7 @@ class TextTable:
     lines: list[int]
     delimiter: str = "\t"
     other_sheets: tuple[str, ...] = ()
+    had_index: bool = False
 
     def matching(self, column: str) -> list[int]:
         """Return the columns of this name, or else those that differ only in case and spacing."""
@@ -106,6 +110,7 @@ class TextTable:
         return others and f" To read another sheet ({others}), pass --sheet."
 
 
+@lru_cache(maxsize=10_000)  # fMRIPrep's hundreds of columns are searched many times
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", label_key(name))
 
@@ -145,7 +150,7 @@ def read_table(path: str | Path, *, header: bool = True, sheet: str | None = Non
     path = Path(path)
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _read_workbook(path, header, sheet)
-    lines, delimiter = read_lines(path)
+    lines, delimiter = read_delimited(path)
     table = _arrange(path.name, split_rows(lines, delimiter, path.name), header)
     return replace(table, delimiter=delimiter)
 
@@ -175,11 +180,20 @@ def _arrange(name: str, numbered: Iterable[tuple[int, list[str]]], header: bool)
             )
         row[width:] = [""] * (width - len(row))
     names = [unguarded(cell) if header else str(i + 1) for i, cell in enumerate(first[:width])]
-    idle = [i for i, column in enumerate(names) if _is_idle(column, (row[i] for row in rows))]
-    for row in (names, *rows) if 0 < len(idle) < width else ():
-        for index in reversed(idle):
+    return _without_index(TextTable(name, names, rows, lines))
+
+
+def _without_index(table: TextTable) -> TextTable:
+    """Drop the unnamed columns that are empty, or hold the row numbers that pandas or R saved."""
+    unnamed = [index for index, name in enumerate(table.header) if _UNNAMED.fullmatch(name)]
+    texts = {index: "".join(row[index] for row in table.rows) for index in unnamed}
+    dropped = [index for index, text in texts.items() if not text or text.isdecimal()]
+    if len(dropped) in (0, len(table.header)):
+        return table
+    for row in (table.header, *table.rows):
+        for index in reversed(dropped):
             del row[index]
-    return TextTable(name, names, rows, lines)
+    return replace(table, had_index=any(texts[index] for index in dropped))
 
 
 def unguarded(name: str) -> str:
@@ -195,17 +209,19 @@ def _has_row_names(rows: list[list[str]]) -> bool:
     )
 
 
-def _is_idle(name: str, cells: Iterable[str]) -> bool:
-    """Tell a column without a name that is empty or holds row numbers."""
-    return bool(_UNNAMED.fullmatch(name)) and all(not cell or cell.isdecimal() for cell in cells)
+def workbook_bytes(path: Path) -> int:
+    """Return the unpacked size of a workbook, or refuse one that is over the limit."""
+    with zipfile.ZipFile(path) as archive:
+        n_bytes = sum(part.file_size for part in archive.infolist())
+    refuse_large(path, n_bytes)
+    return n_bytes
 
 
 def _read_workbook(path: Path, header: bool, sheet: str | None) -> TextTable:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            refuse_large(path, sum(part.file_size for part in archive.infolist()))
+        workbook_bytes(path)
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
             titles = [page.title for page in book.worksheets if page.sheet_state == "visible"]
             chosen = find_labels([sheet], book.sheetnames, "sheet") if sheet else titles

@@ -5,10 +5,8 @@ import gzip
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
 
 import charset_normalizer
@@ -16,10 +14,14 @@ import charset_normalizer
 from nipype_power.errors import InputError
 
 MAX_TABLE_BYTES = 500 * 2**20
+DELIMITERS = "\t;|, "
+"""In the order in which they are preferred, so that a decimal comma parts no cells."""
+
 _LARGE_TEXT = 20 * 2**20
 _SNIFFED_LINES = 10
+_CELL = re.compile(rf'"[^"\t\n]*"|[^{DELIMITERS}\n]+')
+_QUOTATION = re.compile(r'(?<![^\t\n])"[^"]*"?')
 _NUMBER = re.compile(r"\s*[+-]?[\d.]+(e[+-]?\d+)?\s*")
-_QUOTED_CELL = re.compile(r'(?<![^\t])"([^"\t]*)"(?![^\t])')
 _COMMENT = re.compile(r"#+( +|$)")
 
 
@@ -32,16 +34,39 @@ def refuse_large(path: Path, n_bytes: int) -> None:
         )
 
 
-def read_lines(path: Path) -> tuple[list[str], str]:
-    """Return a file's lines, with comments above and below the table blanked, and its delimiter."""
-    text = _read_text(path)
-    lines = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+def read_chunks(path: Path) -> Iterator[bytes]:
+    """Yield a text file's bytes, unpacked, a megabyte at a time and no further than the limit."""
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
+            n_bytes = 0
+            while chunk := stream.read(2**20):
+                refuse_large(path, n_bytes := n_bytes + len(chunk))
+                yield chunk
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path} ({reason}). Check the path and the file.") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """Return the lines of a text file."""
+    decoded = charset_normalizer.from_bytes(
+        b"".join(read_chunks(path)), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InputError(f"{path.name} is not a text table. Save it as TSV, CSV or xlsx.")
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+def read_delimited(path: Path) -> tuple[list[str], str]:
+    """Return a table's lines, with the comments above and below it blanked, and its delimiter."""
+    lines = read_lines(path)
     content = [i for i, line in enumerate(lines) if line.strip() and not _COMMENT.match(line)]
     if not content:
         return [], "\t"
     # The middle of a file is free of titles and footnotes.
-    middle = content[len(content) // 2 : len(content) - len(content) // 4]
-    delimiter = _find_delimiter(lines[index] for index in middle)
+    middle = content[len(content) // 2 : len(content) - len(content) // 4][:_SNIFFED_LINES]
+    layout = _CELL.sub("x", "\n".join(lines[index].strip(" ") for index in middle))
+    delimiter = _sniff(re.sub(" +", " ", layout))
     start, stop = content[0], content[-1] + 1
     above = [""] * start
     if start:
@@ -49,39 +74,13 @@ def read_lines(path: Path) -> tuple[list[str], str]:
     return above + lines[start:stop], delimiter
 
 
-def _read_text(path: Path) -> str:
-    content = bytearray()
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as stream:
-            while chunk := stream.read(2**20):
-                content += chunk
-                refuse_large(path, len(content))
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {path} ({reason}). Check the path and the file.") from None
-    decoded = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise InputError(f"{path.name} is not a text table. Save it as TSV, CSV or xlsx.")
-    return text
-
-
-def _find_delimiter(lines: Iterable[str]) -> str:
-    filled = (line.strip(" ") for line in lines if line.strip(" \t;,|"))
-    sample = "\n".join(islice(filled, _SNIFFED_LINES))
-    # One field stands for any other, and Sniffer is slow on long lines.
-    sample = re.sub(r"[^\t;|, \n]+", "x", re.sub(r'"[^"\t\n]*"', "x", sample))
-    return _sniff(re.sub(" +", " ", sample))
-
-
-@lru_cache(maxsize=8)  # a study's hundreds of time series all look alike
-def _sniff(sample: str) -> str:
+@lru_cache(maxsize=8)  # a study's hundreds of time series all have one layout
+def _sniff(layout: str) -> str:
     sniffer = csv.Sniffer()
-    sniffer.preferred = ["\t", ";", "|", ",", " "]
+    sniffer.preferred = list(DELIMITERS)
     try:
-        return sniffer.sniff(sample, "".join(sniffer.preferred)).delimiter
-    except csv.Error:
+        return sniffer.sniff(layout, DELIMITERS).delimiter
+    except csv.Error:  # a single column has none
         return "\t"
 
 
@@ -99,36 +98,32 @@ def _commented_header(comment: str, below: str, delimiter: str) -> str:
 
 def split_rows(lines: Sequence[str], delimiter: str, name: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the cells of each row, with the line that it starts on, from 1."""
-    if delimiter == " " or any('"' in line for line in lines):
-        rows = _split_quoted(lines, delimiter, name)
-    else:
-        rows = enumerate((line.split(delimiter) for line in lines), 1)
+    reader = csv.reader(
+        (line + "\n" for line in lines),
+        delimiter=delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if delimiter == "\t" and _holds_speech(lines) else csv.QUOTE_MINIMAL,
+    )
     is_large = sum(map(len, lines)) > _LARGE_TEXT
-    for number, row in rows:
-        cells = map(str.strip, row)
-        # A large export repeats few values, which can share their memory.
-        yield number, list(map(sys.intern, cells) if is_large else cells)
-
-
-def _split_quoted(
-    lines: Sequence[str], delimiter: str, name: str
-) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True)
     number, width = 1, 0
-    with suppress(csv.Error):
+    try:
         for row in reader:
             # A note may span lines, but one that holds a row's worth of delimiters has eaten rows.
-            spanning = (cell for cell in row if "\n" in cell)
-            if any(
-                cell.count(delimiter) >= min(len(row), width or len(row)) - 1 for cell in spanning
-            ):
-                break
-            yield number, row
+            in_a_row = min(len(row), width or len(row)) - 1
+            notes = [cell for cell in row if "\n" in cell] if "\n" in "".join(row) else []
+            if any(note.count(delimiter) >= in_a_row for note in notes):
+                raise csv.Error
+            cells = map(str.strip, row)
+            # A large export repeats few values, which can share their memory.
+            yield number, list(map(sys.intern, cells) if is_large else cells)
             number, width = reader.line_num + 1, max(width, len(row))
-        else:
-            return
-    if delimiter != "\t":
-        raise InputError(f"Line {number} of {name} opens a quote and does not close it. Remove it.")
-    # Cells hardly ever hold a tab, so from here on a quotation mark without a partner is text.
-    for later, line in enumerate(lines[number - 1 :], number):
-        yield later, _QUOTED_CELL.sub(r"\1", line).split("\t")
+    except csv.Error:
+        raise InputError(
+            f"Line {number} of {name} opens a quote and does not close it. Remove it."
+        ) from None
+
+
+def _holds_speech(lines: Sequence[str]) -> bool:
+    """Tell whether a quotation runs over several rows of a TSV file, as in a transcript's words."""
+    quotations = _QUOTATION.findall("\n".join(lines) + "\n") if any('"' in x for x in lines) else []
+    return any("\t" in text and "\n" in text for text in quotations)
