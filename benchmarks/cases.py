@@ -77,8 +77,10 @@ def command_line(name: str, folder: Path, *, tiny: bool) -> list[str]:
     if not study.exists():
         getattr(simulate, f"simulate_{kind}")(study, **_SIZES[kind][not tiny])
     if name == "apply" and not (study / "trained").exists():
-        training = [*command_line("predict", folder, tiny=tiny), "--n-permutations", "0"]
-        main([*training, "--analyses", "none", "-o", str(study / "trained")])
+        others = simulate.simulate_timeseries(study / "others", **_SIZES[kind][not tiny], seed=1)
+        data = ["--timeseries", *others.timeseries, "--participants", others.participants_file]
+        fit = ["--behavior", "memory", "--n-permutations", 0, "--analyses", "none"]
+        main(list(map(str, ["predict", *data, *fit, "-o", study / "trained"])))
     first, *words = shlex.split(f"{command} {quick if tiny else ''}")
     files = ([study] if word == "." else sorted(study.glob(word)) for word in words)
     return [

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from nipype.interfaces.base import File
 
 from nipype_power.errors import InputError
@@ -13,11 +14,15 @@ from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_
 from nipype_power.io.cohort.design import Design
 from nipype_power.io.cohort.roster import read_participants
 from nipype_power.io.connectome.model import SavedModel, read_model, training_results
+from nipype_power.io.connectome.sample import Connectomes
+from nipype_power.io.connectome.training import find_overlap, training_tables
 from nipype_power.io.digests import leaves
 from nipype_power.io.outputs import OutputFolder
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
 from nipype_power.methods.connectome.scans import fill_undefined
 from nipype_power.methods.connectome.targets import Target
-from nipype_power.methods.connectome.transfer import score_new_sample
+from nipype_power.methods.connectome.transfer import NewSampleResult, score_new_sample
 from nipype_power.options import ReadingOptions
 from nipype_power.options.base import RelabelingOptions
 from nipype_power.options.connectome import ApplicationOptions
@@ -28,9 +33,12 @@ from nipype_power.options.inputs import ApplicationInputs
 @with_options(ApplicationOptions)
 class _ApplyInputSpec(ScansInputSpec):
     def found_files(self) -> list[str]:
-        """Add the results beside the model, which can tell the size of its atlas."""
-        beside = map(training_results, leaves(self.given("model_file", [])))
-        return super().found_files() + [str(path) for path in beside if path.is_file()]
+        """Add what the training left beside the model: its atlas' size, and its participants."""
+        found = super().found_files()
+        for path in leaves(self.given("model_file", [])):
+            beside = [training_results(path), *training_tables(path).values()]
+            found += [str(each) for each in beside if each.is_file()]
+        return found
 
     def completed(self, model: SavedModel) -> ApplicationInputs:
         """Return the inputs, with the training's columns for the roles that they leave open."""
@@ -85,56 +93,97 @@ class ApplyConnectomeModel(Analysis):
         from nipype_power.reports.application import application_report
 
         options, model = self.inputs.options(ApplicationOptions), read_model(self.inputs.model_file)
-        making = model.frame_options(
-            frames_in=options.frames_in, max_displacement_mm=options.max_displacement_mm
-        )
         cohort = self.inputs.match(self.inputs.completed(model))
         target = _target(cohort.design, model)
-        sample = read_scans(self, cohort, making, folder, parcels=model.parcels)
+        frame_options = model.frame_options(
+            frames_in=options.frames_in, max_displacement_mm=options.max_displacement_mm
+        )
+        sample = read_scans(self, cohort, frame_options, folder, parcels=model.parcels)
         cautions = model.check_atlas(sample.all_parcels, sample.silent_parcels)
         sample = replace(sample, cautions=(*sample.cautions, *cautions))
         discard_series(folder)
-        predicted, rule = (
-            model.predict(fill_undefined(sample.edges)[0], sample.parcels),
-            model.classes,
-        )
-        columns: dict[str, Any] = {"participant_id": sample.participants, "predicted": predicted}
-        found: dict[str, Any] = {"model": model.name}
-        if rule:
-            columns["predicted_label"] = rule.classify(predicted)
-            found |= {"positive_class": rule.case, "other_classes": rule.others}
-        result = None
-        if target:
-            arguments: dict[str, Any] = dict(sample.design.model_arguments())
-            if rule:
-                arguments |= {"cases": target.cases, "threshold": rule.threshold}
-            result = score_new_sample(
-                predicted,
-                target.score,
-                **arguments,
-                seed=self.inputs.seed,
-                **self.inputs.options(RelabelingOptions).as_dict(),
-            )
+        predicted = model.predict(fill_undefined(sample.edges)[0], sample.parcels)
+
+        score = target.score if target else None
+        overlap = find_overlap(model, self.inputs.model_file, sample, predicted, score)
+        in_training = np.isin(sample.participants, list(overlap.reasons))
+        tested, result = sample, None
+        is_tested = ~in_training | options.include_training
+        if target and _can_be_tested(sample.design, target.score, is_tested):
+            if not options.include_training:
+                tested = sample.without(overlap.reasons)
+            result = self._test(model, tested.design, predicted[is_tested], target[is_tested])
             options = replace(options, relabeling=result.relabeling)
-            found |= result.r_estimate.named("r") | result.metrics | {"p": result.p_values}
-            columns |= {
-                "observed": target.score,
-                "predicted_adjusted": result.predicted,
-                "observed_adjusted": result.observed,
-            }
-            if rule and result.classification:
-                found |= result.classification.summary()
-                columns |= {
-                    "label": target.labels,
-                    "predicted_label_adjusted": rule.classify(result.predicted),
-                    "weight": result.classification.weights,
-                }
+
+        columns = _columns(sample, model, predicted, target)
+        if result:
+            columns |= _adjusted_columns(model, result, is_tested)
+        columns["in_training"] = in_training.astype(int)
         self._results["predictions_table"] = folder.write_table("predictions", columns)
+        headline = _headline(model, result) | {
+            "n_in_training": len(overlap.reasons),
+            "training_checked": overlap.is_checked,
+        }
+        settings = frame_options.as_dict() | options.as_dict()
         return Findings(
-            {
-                "prediction": found,
-                **sample.summary(),
-                "settings": making.as_dict() | options.as_dict(),
-            },
-            lambda: application_report(sample, model, predicted, result, options, target),
+            {"prediction": headline, **tested.summary(), "settings": settings},
+            lambda: application_report(
+                sample, tested, model, overlap, predicted, result, options, target
+            ),
         )
+
+    def _test(
+        self, model: SavedModel, design: Design, predicted: Array, target: Target
+    ) -> NewSampleResult:
+        arguments: dict[str, Any] = dict(design.model_arguments())
+        if model.classes:
+            arguments |= {"cases": target.cases, "threshold": model.classes.threshold}
+        arguments |= self.inputs.options(RelabelingOptions).as_dict()
+        return score_new_sample(predicted, target.score, seed=self.inputs.seed, **arguments)
+
+
+def _can_be_tested(design: Design, score: Array, rows: Array) -> bool:
+    """Tell whether these rows are enough, and have scores that the confounds do not explain."""
+    if not rows.any():
+        return False
+    confounds = Confounds.of(len(rows), design.matrix("confounds"), design.labels("site"))[rows]
+    has_enough = rows.sum() > confounds.rank + MIN_RESIDUAL_DF
+    return bool(has_enough and confounds.standardize(score[rows, None])[1].all())
+
+
+def _columns(
+    sample: Connectomes, model: SavedModel, predicted: Array, target: Target | None
+) -> dict[str, Any]:
+    columns: dict[str, Any] = {"participant_id": sample.participants, "predicted": predicted}
+    if model.classes:
+        columns["predicted_label"] = model.classes.classify(predicted)
+    if target:
+        columns["observed"] = target.score
+    if target and model.classes:
+        columns["label"] = target.labels
+    return columns
+
+
+def _adjusted_columns(
+    model: SavedModel, result: NewSampleResult, is_tested: Array
+) -> dict[str, Any]:
+    """Return the values that were tested, with n/a for those who were not."""
+    columns = {"predicted_adjusted": result.predicted, "observed_adjusted": result.observed}
+    if model.classes and result.classification:
+        columns["predicted_label_adjusted"] = model.classes.classify(result.predicted)
+        columns["weight"] = result.classification.weights
+    padded = np.full((len(columns), len(is_tested)), None)
+    for cells, values in zip(padded, columns.values(), strict=True):
+        cells[is_tested] = values
+    return dict(zip(columns, padded, strict=True))
+
+
+def _headline(model: SavedModel, result: NewSampleResult | None) -> dict[str, Any]:
+    found: dict[str, Any] = {"model": model.name}
+    if model.classes:
+        found |= {"positive_class": model.classes.case, "other_classes": model.classes.others}
+    if result:
+        found |= result.r_estimate.named("r") | result.metrics | {"p": result.p_values}
+    if result and result.classification:
+        found |= result.classification.summary()
+    return found

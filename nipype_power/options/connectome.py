@@ -165,3 +165,7 @@ class PredictionOptions(FrameOptions, ValidationOptions):
 @dataclass(frozen=True, kw_only=True)
 class ApplicationOptions(SeriesOptions, RelabelingOptions):
     """Options of `ApplyConnectomeModel`."""
+
+    include_training: Annotated[
+        bool, "count people who trained the model in its accuracy too, which inflates it"
+    ] = False

@@ -62,7 +62,7 @@ def test_labels_are_classified_and_the_model_applies(command, data, tmp_path):
 
 
 @pytest.mark.slow
-def test_several_targets(command, data):
+def test_several_targets(command, data, tmp_path):
     columns = ["level", "dx", "dx_group", "memory"]
     done = command("predict", *data, "--behavior", *columns, *QUICK)
     *levels, text, codes, memory = (each["prediction"] for each in done.results["targets"])
@@ -74,7 +74,7 @@ def test_several_targets(command, data):
     assert memory["p_fwe"] >= memory["p"]["r"] == alone.results["prediction"]["p"]["r"]
 
     model = done.folder / "measure-dxGroup_model.json"
-    table = tsv(command("apply", model, *data, out="applied"), "predictions")
+    table = tsv(command("apply", model, *study(tmp_path / "new", 1), out="applied"), "predictions")
     assert (table.predicted_label == table.label).mean() > 0.7
 
 

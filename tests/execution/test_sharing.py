@@ -40,7 +40,7 @@ COMMANDS = {
     "predict": f"predict {SERIES} --behavior memory --n-folds 3 {FEW}",
     "diagnosis": f"predict {SERIES} --behavior diagnosis --n-folds 3 --analyses none {FEW}",
     "classes": f"decode {MAPS} --label-column diagnosis {FEW}",
-    "apply": f"apply predict-out/model.json {SERIES}",
+    "apply": f"apply predict-out/model.json {SERIES.replace('series/', 'new/')}",
     "reliability": f"reliability {SERIES} --condition half",
     "budget": f"budget {SERIES} --condition half --behavior memory --pilot-minutes 8 --budget 9000 "
     "--cost-per-participant 50 --cost-per-minute 1",
@@ -67,12 +67,15 @@ def analyze(tmp_path_factory):
     """Run one of the commands on studies whose scores are like no other number."""
     data = tmp_path_factory.mktemp("data")
     simulate.simulate_study(data / "study", n_participants=N + 1, voxel_mm=20, effect=0.5)
-    simulate.simulate_timeseries(data / "series", n_participants=N, n_parcels=8, n_frames=120)
+    for seed, name in enumerate(["series", "new"]):
+        simulate.simulate_timeseries(
+            data / name, n_participants=N, n_parcels=8, n_frames=120, seed=seed
+        )
     simulate.simulate_movie(data / "movie", n_participants=5, n_runs=4, n_volumes=8, voxel_mm=36)
     simulate.simulate_fmriprep(data / "prep", n_participants=6, voxel_mm=30)
     (data / "peaks.tsv").write_text("x\ty\tz\n0\t-20\t20\n")
     scores = []
-    for table in (data / "study/participants.tsv", data / "series/participants.tsv"):
+    for table in (data / name / "participants.tsv" for name in ("study", "series", "new")):
         header, *rows = (line.split("\t") for line in table.read_text().splitlines())
         own = [700_000.25 + round(1000 * float(row[header.index("memory")])) for row in rows]
         groups = ["patient", "control"] * N

@@ -136,6 +136,7 @@ class Examples:
         return {
             "in_files": self.series.timeseries,
             "participants_file": self.series.participants_file,
+            "include_training": True,  # so that every output has a value
             **self.outputs("PredictionSummary", "model_file"),
         }
 

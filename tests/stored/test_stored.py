@@ -72,6 +72,12 @@ def test_findings_are_replicated_from_a_folder_and_from_its_copy(name, stored, c
     assert copy == whole
 
 
+def test_a_models_training_participants_are_recognized(stored, command):
+    edges = ["--matrices", stored / "predict/connectivity.tsv"]
+    done = command("apply", stored / "predict/model.json", *edges)
+    assert done.results["prediction"]["n_in_training"] == done.results["n_participants"]
+
+
 def test_a_model_predicts_what_it_did(stored, command, tmp_path):
     content = read_json(stored / "predict/model.json")
     with (stored / "predict/connectivity.tsv").open() as stream:

@@ -99,6 +99,12 @@ class Connectomes:
         silent = getattr(self.scans and self.scans.frames, "silent", None)
         return [] if silent is None else np.array(self.all_parcels)[silent.any(axis=0)].tolist()
 
+    def without(self, reasons: dict[str, str]) -> "Connectomes":
+        """Leave some participants out of the design. The scans and edges stay everyone's."""
+        rows = [row for row, name in enumerate(self.participants) if name not in reasons]
+        names, left_out = [self.participants[row] for row in rows], self.left_out | reasons
+        return replace(self, participants=names, design=self.design[rows], left_out=left_out)
+
     def summary(self) -> dict[str, Any]:
         """Return who and what was analyzed, for ``results.json``."""
         return {

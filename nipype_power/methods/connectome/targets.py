@@ -36,6 +36,10 @@ class Target:
     labels: Array | None = None
     case: str | None = None
 
+    def __getitem__(self, rows: Array) -> "Target":
+        labels = None if self.labels is None else self.labels[rows]
+        return Target(self.column, self.score[rows], labels, self.case)
+
     @property
     def cases(self) -> Array | None:
         """Who is a case, if there are labels."""
