@@ -64,7 +64,8 @@ def add_inputs(
             settings["action"] = "store_true"
         else:
             metavar = "X" if each.kind is float else each.form.metavar
-            settings |= {"type": each.kind, "metavar": metavar}
+            settings |= {"choices": each.choices} if each.choices else {"metavar": metavar}
+            settings["type"] = each.kind
             settings |= {"nargs": "+", "action": "extend", "default": []} if each.many else {}
             settings |= {"nargs": "+"} if each.by_hemisphere else {}
         if each.form.is_source:

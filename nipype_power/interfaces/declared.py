@@ -9,7 +9,7 @@ from nipype.interfaces.base import File, InputMultiObject, traits
 
 from nipype_power.io.digests import leaves
 from nipype_power.options import declaration
-from nipype_power.options.base import POSITIVE, Option, Range
+from nipype_power.options.base import Option
 from nipype_power.options.declaration import Input
 
 _TRAITS = {bool: traits.Bool, int: traits.Int, float: traits.Float, str: traits.Str}
@@ -73,25 +73,25 @@ def option_trait(option: Option) -> Any:
         "is_option": True,
         "is_setting": True,
     }
-
-    def item(*default: Any, **metadata: Any) -> Any:
-        if option.choices:
-            return traits.Enum(*default, option.choices, **metadata)
-        if option.range:
-            return _within(option.range, option.kind, *default, **metadata)
-        return _TRAITS[option.kind](*default, **metadata)
-
     if option.optional:
-        wrapped = traits.CList(item()) if option.many else item()
+        wrapped = traits.CList(_value_trait(option)) if option.many else _value_trait(option)
         return traits.Union(None, wrapped, default_value=option.default, **metadata)
     if option.many:
-        return traits.CList(item(), value=list(option.default), **metadata)
-    return item(option.default, **metadata)
+        return traits.CList(_value_trait(option), value=list(option.default), **metadata)
+    return _value_trait(option, option.default, **metadata)
 
 
-def _within(allowed: Range, kind: type, default: Any = None, **metadata: Any) -> Any:
-    low, high = (kind(end) if math.isfinite(end) else None for end in (allowed.low, allowed.high))
-    return traits.Range(low, high, default, allowed.exclusive, allowed.exclusive, **metadata)
+def _value_trait(declared: Option, *default: Any, **metadata: Any) -> Any:
+    """Return the trait of a single value, within its choices or range."""
+    if declared.choices:
+        return traits.Enum(*default, declared.choices, **metadata)
+    if not (allowed := declared.range):
+        return _TRAITS[declared.kind](*default, **metadata)
+    low, high = (
+        declared.kind(x) if math.isfinite(x) else None for x in (allowed.low, allowed.high)
+    )
+    exclusive = {"exclude_low": allowed.exclusive, "exclude_high": allowed.exclusive}
+    return traits.Range(low, high, *default, **exclusive, **metadata)
 
 
 def input_trait(declared: Input, others: Sequence[Input], *, mandatory: bool) -> Any:
@@ -110,9 +110,7 @@ def input_trait(declared: Input, others: Sequence[Input], *, mandatory: bool) ->
     if declared.lists_scans:
         metadata["xor"] = [x.name for x in others if x.lists_scans and x != declared] or None
     if not isinstance(form, declaration.File):
-        if declared.kind is float:
-            return _within(POSITIVE, float, **metadata)
-        return many_labels(**metadata) if declared.many else _TRAITS[declared.kind](**metadata)
+        return many_labels(**metadata) if declared.many else _value_trait(declared, **metadata)
     if declared.many:
         return many_files(has_gaps=has_gaps, **metadata)
     return _Files(**metadata) if declared.by_hemisphere else InputFile(**metadata)

@@ -1,7 +1,6 @@
 """From preprocessed BOLD runs to contrast maps."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,18 @@ from nipype.interfaces.base import File, TraitedSpec, traits
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.interfaces.base import Step
-from nipype_power.interfaces.declared import many_files, many_labels
-from nipype_power.interfaces.specs import NodeInputSpec, with_options
+from nipype_power.interfaces.declared import many_files
+from nipype_power.interfaces.specs import NodeInputSpec, with_inputs, with_options
 from nipype_power.io.cohort.roster import identify
 from nipype_power.io.digests import leaves
 from nipype_power.io.images.surfaces import is_surface_file, right_files
 from nipype_power.io.names import contrast_labels, owner_label, participant_in
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.pairing import describe_unused, pair_companions, refuse_gaps
 from nipype_power.io.runs.design import FirstLevelDesign, read_first_level_design
+from nipype_power.io.runs.listing import companions_of, list_runs, parts_of, without_right_sides
 from nipype_power.io.runs.nuisance import read_mean_displacement
 from nipype_power.io.runs.signals import read_run, shared_space, space_of_runs
-from nipype_power.io.scans import Scan, split_entity, split_scans, with_labels
+from nipype_power.io.scans import Scan, split_entity, split_scans
 from nipype_power.io.sizes import data_gb
 from nipype_power.io.spaces import Space
 from nipype_power.io.spaces.meshes import meshes_on_disk
@@ -28,82 +27,22 @@ from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.first_level import fit_run
 from nipype_power.methods.first_level.model import to_percent_change
 from nipype_power.options.first_level import FirstLevelOptions
+from nipype_power.options.inputs.runs import FirstLevelInputs, GroupRunInputs
 from nipype_power.reports.first_level import first_level_methods
 
 RUN_FIELDS = ("in_files", "events_files", "confounds_files", "mask_files", "sessions")
 """The inputs that have an item for each run."""
 
-_COMPANIONS = ("events", "confounds", "mask")
-_SURFACE_COPIES = 8  # two hemispheres, each as it is read, masked and smoothed
+_FIT_BYTES_PER_VOXEL = 1000
+_SURFACE_COPIES = 4  # as it is read, masked and smoothed
 
 NILEARN_GB = 0.15
 """What importing nilearn adds to a process."""
 
 
+@with_inputs(FirstLevelInputs, "in_files", "events_files", "contrasts")
 @with_options(FirstLevelOptions)
-class _RunsInputSpec(NodeInputSpec):
-    in_files = many_files(
-        mandatory=True,
-        desc="preprocessed BOLD runs: 4-D volumes, CIFTI, or GIFTI of one or both hemispheres",
-    )
-    events_files = many_files(mandatory=True, desc="BIDS events of each run, or one table for all")
-    confounds_files = many_files(desc="confounds or motion file of each run")
-    mask_files = many_files(
-        desc="brain mask of each run, or one for all; by default the bright voxels"
-    )
-    surfaces = many_files(
-        desc="meshes to smooth along; by default the participant's or a template's"
-    )
-    sessions = many_labels(desc="session of each run; sessions weigh equally")
-    contrasts = many_labels(mandatory=True, desc="such as 'face - house' or 'load=(a + b) / 2 - c'")
-    split_by = traits.Str(
-        desc="an entity, such as ses, each label of which gets its own maps; half cuts runs in two"
-    )
-
-    @property
-    def on_surfaces(self) -> bool:
-        return is_surface_file(self.in_files[0])
-
-    def by_run(self, name: str) -> list[Any]:
-        """Return a list without the items of right hemispheres, if it has one for each file."""
-        items, rights = self.given(name, []), set(right_files(self.in_files).values())
-        if len(items) != len(self.in_files):
-            return list(items)
-        return [item for item, path in zip(items, self.in_files, strict=True) if path not in rights]
-
-    def runs(self) -> tuple[list[Scan], tuple[str, ...]]:
-        """Return the runs with their other files, and a caution on files that fit none."""
-        rights = right_files(self.in_files)
-        scans = [
-            Scan.of(path, right_file=Path(rights[path]) if path in rights else None)
-            for path in self.by_run("in_files")
-        ]
-        # On surfaces the masks are for the hemispheres, and serve all runs.
-        kinds = [kind for kind in _COMPANIONS if kind != "mask" or not self.on_surfaces]
-        files = {kind: self.by_run(f"{kind}_files") for kind in kinds}
-        scans, unused = pair_companions(scans, **files)
-        refuse_gaps(scans, **files)
-        # Sessions weigh equally only if they are named here.
-        sessions = self.by_run("sessions")
-        if not sessions and self.given("split_by") != "ses":
-            sessions = [""] * len(scans)
-        return with_labels(scans, sessions=sessions), describe_unused(unused)
-
-    def parts_of(self, runs: Sequence[Scan]) -> list[tuple[Scan, ...]]:
-        """Return the runs that are fitted together: all of them, or each of their parts."""
-        return list(zip(*(run.parts(self.given("split_by")) for run in runs), strict=True))
-
-    def design_of(self, runs: Sequence[Scan]) -> FirstLevelDesign:
-        return read_first_level_design(runs, self.contrasts, self.options(FirstLevelOptions))
-
-
-def _files(runs: Sequence[Scan], kind: str) -> list[str]:
-    return [str(path) for run in runs if (path := run.companion(kind))]
-
-
-class _FirstLevelInputSpec(_RunsInputSpec):
-    participant_id = traits.Str(desc="names the maps; by default the sub-<ID> of the first run")
-
+class _FirstLevelInputSpec(NodeInputSpec):
     def found_files(self) -> list[str]:
         return meshes_on_disk(list(leaves(self.given("in_files", []))))
 
@@ -139,30 +78,35 @@ class FirstLevelContrast(Step):
     task = "First level"
 
     def working_gb(self) -> float:
-        """Count the longest run within the masks, and as much again for the fit."""
-        runs, masks = self.inputs.in_files, self.inputs.given("mask_files")
-        if self.inputs.on_surfaces:
-            return NILEARN_GB + _SURFACE_COPIES * max(data_gb([path]) for path in runs)
-        in_mask = shared_space(runs, masks).mask.mean() if masks else 1
-        return NILEARN_GB + 2 * in_mask * max(data_gb([path]) for path in runs)
+        """Count the longest run within the brain, and what the fit holds for each voxel."""
+        runs = self.inputs.in_files
+        if is_surface_file(runs[0]):
+            n_sides = 2 if right_files(runs) else 1
+            return NILEARN_GB + _SURFACE_COPIES * n_sides * max(data_gb([path]) for path in runs)
+        in_brain = shared_space(runs, self.inputs.given("mask_files", ())).mask
+        longest_gb = in_brain.mean() * max(data_gb([path]) for path in runs)
+        return NILEARN_GB + longest_gb + _FIT_BYTES_PER_VOXEL * in_brain.sum() / 2**30
 
     def _work(self, folder: OutputFolder) -> None:
-        options, (runs, cautions) = self.inputs.options(FirstLevelOptions), self.inputs.runs()
+        inputs, options = self.inputs.data(), self.inputs.options(FirstLevelOptions)
+        runs, cautions = list_runs(inputs)
         owners = sorted(set(filter(None, (participant_in(run.name) for run in runs))))
         if len(owners) > 1:
             raise InputError(
                 f"The runs belong to {name_some(owners)}. Give one participant's runs, or use "
                 "init_first_level_wf."
             )
-        parts = self.inputs.parts_of(runs)
-        designs = [self.inputs.design_of(part) for part in parts]
-        masks = _files(runs, "mask") or self.inputs.given("mask_files", ())
-        space = space_of_runs(runs, masks, self.inputs.given("surfaces", ()))
+        parts = parts_of(runs, inputs.split_by)
+        designs = [read_first_level_design(part, inputs.contrasts, options) for part in parts]
+        masks = companions_of(runs, "mask") or inputs.mask_files
+        space = space_of_runs(runs, masks, inputs.surfaces)
         self._results.update(effect_maps=[], variance_maps=[], t_maps=[])
         for part, design in zip(parts, designs, strict=True):
-            self._write_maps(folder, space, part[0], *self._fit(part, design, space, options))
+            effect, variance = self._fit(part, design, space, options)
+            self._write_maps(folder, space, _map_entities(part[0], inputs), effect, variance)
 
         run_designs = [run for design in designs for run in design.runs]
+        confounds_files = companions_of(runs, "confounds")
         self._results.update(
             design_files=[
                 folder.write_table(
@@ -170,30 +114,27 @@ class FirstLevelContrast(Step):
                 )
                 for number, run in enumerate(run_designs, 1)
             ],
-            mean_fd=read_mean_displacement(_files(runs, "confounds"), options.motion_format),
+            mean_fd=read_mean_displacement(confounds_files, options.motion_format),
             notes=[*dict.fromkeys(note for design in designs for note in design.notes), *cautions],
-            settings={"contrasts": list(self.inputs.contrasts), **options.as_dict()},
+            settings={"contrasts": inputs.contrasts, **options.as_dict()},
             methods_text=first_level_methods(
-                self.inputs.contrasts,
-                options,
-                with_confounds=bool(_files(runs, "confounds")),
-                space=space,
+                inputs.contrasts, options, with_confounds=bool(confounds_files), space=space
             ),
         )
 
     def _write_maps(
-        self, folder: OutputFolder, space: Space, run: Scan, effect: Array, variance: Array
+        self,
+        folder: OutputFolder,
+        space: Space,
+        entities: dict[str, Any],
+        effect: Array,
+        variance: Array,
     ) -> None:
-        owner = self.inputs.given("participant_id") or run.participant
-        prefix: dict[str, Any] = {"sub": owner_label(owner)} if owner else {}
-        prefix |= split_entity(run, self.inputs.given("split_by"))
-        if self.inputs.on_surfaces:  # a vertex count alone does not tell the template
-            prefix |= {k: run.entities[k] for k in ("space", "den") if k in run.entities}
         labels = contrast_labels(self.inputs.contrasts)
         maps = {"effect": effect, "variance": variance, "t": divide(effect, np.sqrt(variance))}
         for stat, rows in maps.items():
             self._results[f"{stat}_maps"] += [
-                folder.write_map(space, values, stat, **prefix, contrast=label)
+                folder.write_map(space, values, stat, **entities, contrast=label)
                 for label, values in zip(labels, rows, strict=True)
             ]
 
@@ -232,8 +173,19 @@ class FirstLevelContrast(Step):
         return effect * has_data, variance * has_data
 
 
-class _GroupRunsInputSpec(_RunsInputSpec):
-    participant_ids = many_labels(desc="ID of each run, if the paths hold no sub-<ID>")
+def _map_entities(run: Scan, inputs: FirstLevelInputs) -> dict[str, str]:
+    """Return the entities that begin the names of a run's maps."""
+    owner = inputs.participant_id or run.participant
+    entities = {"sub": owner_label(owner)} if owner else {}
+    entities |= split_entity(run, inputs.split_by)
+    if is_surface_file(run.path):  # a vertex count alone does not tell the template
+        entities |= {key: run.entities[key] for key in ("space", "den") if key in run.entities}
+    return entities
+
+
+@with_inputs(GroupRunInputs, "events_files", "contrasts")
+@with_options(FirstLevelOptions)
+class _GroupRunsInputSpec(NodeInputSpec):
     # The node always runs, and a mistake should not wait for the checksums of terabytes.
     in_files = many_files(mandatory=True, nohash=True, desc="all BOLD runs")
 
@@ -267,36 +219,44 @@ class GroupRuns(Step):
         return NILEARN_GB
 
     def _work(self, folder: OutputFolder) -> None:
-        (runs, cautions), entity = self.inputs.runs(), self.inputs.given("split_by")
-        runs = identify(runs, self.inputs.by_run("participant_ids"), "run")
-        n_parts = len(runs[0].parts(entity))
-        grouped = split_scans(runs, entity if n_parts == 1 else None)
-        owners, mistakes = [own[0].participant for own in grouped], {}
-        for number, own in enumerate(grouped, 1):
-            try:
-                for part in self.inputs.parts_of(own):
-                    self.inputs.design_of(part)
-            except InputError as error:
-                mistakes[own[0].participant] = error
-            self.show_progress(number / len(grouped))
-        if mistakes:
-            first, mistake = next(iter(mistakes.items()))
-            only = f" Or leave out those whose runs fail: {name_some(mistakes, 20)}."
-            raise InputError(
-                f"{first}: {mistake}{only if len(mistakes) < len(set(owners)) else ''}"
-            )
+        inputs = self.inputs.data()
+        runs, cautions = list_runs(inputs)
+        runs = identify(runs, without_right_sides(inputs.participant_ids, inputs), "run")
+        n_parts = len(runs[0].parts(inputs.split_by))
+        grouped = split_scans(runs, inputs.split_by if n_parts == 1 else None)
+        self._check_models(grouped, inputs)
 
-        n_files = len(runs[0].files)
-        labels = np.repeat(contrast_labels(self.inputs.contrasts), n_files).tolist() * n_parts
-        files = {f"{kind}_files": [_files(own, kind) for own in grouped] for kind in _COMPANIONS}
-        if self.inputs.on_surfaces:
-            files["mask_files"] = [list(self.inputs.given("mask_files", ()))] * len(grouped)
+        owners = [own[0].participant for own in grouped]
+        labels = [label for label in contrast_labels(inputs.contrasts) for _ in runs[0].files]
+        labels *= n_parts
+        on_surfaces = is_surface_file(runs[0].path)
         self._results.update(
-            files,
             in_files=[[str(path) for run in own for path in run.files] for own in grouped],
+            events_files=[companions_of(own, "events") for own in grouped],
+            confounds_files=[companions_of(own, "confounds") for own in grouped],
+            mask_files=[
+                inputs.mask_files if on_surfaces else companions_of(own, "mask") for own in grouped
+            ],
             sessions=[[run.session for run in own] for own in grouped],
             participant_id=owners,
             map_participants=[owner for owner in owners for _ in labels],
             map_contrasts=labels * len(grouped),
             cautions=list(cautions),
         )
+
+    def _check_models(self, grouped: Sequence[Sequence[Scan]], inputs: GroupRunInputs) -> None:
+        """Raise the first participant's mistake, and name everyone who has one."""
+        options, mistakes = self.inputs.options(FirstLevelOptions), {}
+        for number, runs in enumerate(grouped, 1):
+            try:
+                for part in parts_of(runs, inputs.split_by):
+                    read_first_level_design(part, inputs.contrasts, options)
+            except InputError as error:
+                mistakes[runs[0].participant] = error
+            self.show_progress(number / len(grouped))
+        if mistakes:
+            first, mistake = next(iter(mistakes.items()))
+            message = f"{first}: {mistake}"
+            if any(runs[0].participant not in mistakes for runs in grouped):
+                message += f" Or leave out those whose runs fail: {name_some(mistakes, 20)}."
+            raise InputError(message)

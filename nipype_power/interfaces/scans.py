@@ -7,7 +7,7 @@ import numpy as np
 from nipype.interfaces.base import File, TraitedSpec, traits
 
 from nipype_power.interfaces.base import Analysis, Findings, Step
-from nipype_power.interfaces.declared import many_files, many_labels
+from nipype_power.interfaces.declared import many_labels
 from nipype_power.interfaces.specs import (
     AnalysisOutputSpec,
     InputFile,
@@ -26,6 +26,7 @@ from nipype_power.methods.first_level import run_weights
 from nipype_power.options import ReadingOptions
 from nipype_power.options.bids import JoinInputs
 from nipype_power.options.first_level import MotionOptions
+from nipype_power.options.inputs.runs import AverageInputs
 
 
 @with_inputs(JoinInputs, "scan_participants")
@@ -68,12 +69,9 @@ class JoinParticipants(Step):
         )
 
 
+@with_inputs(AverageInputs, "in_files")
 class _AverageMapsInputSpec(NodeInputSpec):
-    in_files = many_files(mandatory=True, desc="maps of runs or sessions")
-    participant_ids = traits.List(traits.Str(), desc="ID of each, if the paths hold no sub-<ID>")
-    sessions = many_labels(desc="session of each; sessions weigh equally")
-    split_by = traits.Str(desc="an entity, such as ses, each label of which gets its own maps")
-    keep_zeros = traits.Bool(False, usedefault=True, desc="take zeros in a volume as values")
+    pass
 
 
 class _AverageMapsOutputSpec(TraitedSpec):
@@ -94,22 +92,22 @@ class AverageMaps(Step):
         return 2 * data_gb(self.inputs.in_files[:12])
 
     def _work(self, folder: OutputFolder) -> None:
-        given = self.inputs.given
-        scans = with_labels(list_maps(self.inputs.in_files), sessions=given("sessions", ()))
-        scans = identify(scans, given("participant_ids", ()), "image")
+        inputs = self.inputs.data()
+        scans = with_labels(list_maps(inputs.in_files), sessions=inputs.sessions)
+        scans = identify(scans, inputs.participant_ids, "image")
         scans.sort(key=lambda scan: scan.entities.get("contrast", ""))
         cells = [
             cell
-            for own in split_scans(scans, given("split_by"))
+            for own in split_scans(scans, inputs.split_by)
             for cell in group_by(own, lambda scan: scan.entities.get("contrast")).values()
         ]
         means = []
         for cell in cells:
-            maps = read_maps(cell, keep_zeros=given("keep_zeros", False), keep_constant=True)
-            sessions = [scan.session for scan in cell] if given("sessions") else None
+            maps = read_maps(cell, keep_zeros=inputs.keep_zeros, keep_constant=True)
+            sessions = [scan.session for scan in cell] if inputs.sessions else None
             mean = run_weights(np.ones((len(cell), 1)), sessions)[:, 0] @ maps.values
             name: dict[str, Any] = {"sub": owner_label(cell[0].participant)}
-            name |= split_entity(cell[0], given("split_by"))
+            name |= split_entity(cell[0], inputs.split_by)
             name |= split_entity(cell[0], "contrast" if "contrast" in cell[0].entities else None)
             means.append(folder.write_map(maps.space, mean, "effect", fill=np.nan, **name))
             self.show_progress(len(means) / len(cells))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from nipype_power.errors import InputError
 from nipype_power.io.anatomy.names import with_anatomy
@@ -53,8 +52,9 @@ def read_features(
 ) -> Study:
     """Read the scans of `match_study`, and average them by region if the inputs ask for it."""
     if connectivity_files(inputs, options):
-        reading: dict[str, Any] = {"frames_in": inputs.frames_in}
-        frames = FrameOptions(max_displacement_mm=inputs.max_displacement_mm, **reading)
+        frames = FrameOptions(
+            frames_in=inputs.frames_in, max_displacement_mm=inputs.max_displacement_mm
+        )
         _refuse_regions(inputs)
         study = Study.of(cohort, read_edge_maps(cohort, frames, inputs.mask_file, num_threads))
     else:

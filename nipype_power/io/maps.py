@@ -60,7 +60,10 @@ class Maps:
 
     def restrict(self, keep: Array) -> "Maps":
         """Return only those features for which ``keep`` is true."""
-        return replace(self, values=self.values[:, keep], space=self.space.restrict(keep))
+        if keep.all():
+            return self
+        values = self.values.compress(keep, axis=1)  # unlike indexing, this keeps the rows whole
+        return replace(self, values=values, space=self.space.restrict(keep))
 
 
 def list_maps(paths: Sequence[str | Path]) -> list[Scan]:

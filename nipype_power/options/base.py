@@ -4,7 +4,9 @@ import dataclasses
 import math
 import numbers
 import typing
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal
 
@@ -47,7 +49,7 @@ RADIUS_MM = Range(0, exclusive=True, limit=100)
 
 @dataclass(frozen=True)
 class Option:
-    """One field of an options class, in the form that traits and flags are made from."""
+    """One field of an options or inputs class, in the form that traits and flags are made from."""
 
     name: str
     kind: type
@@ -63,8 +65,13 @@ class Option:
         """See `Range`."""
         return (self.range and self.range.limit) or (MAX_COUNT if self.kind is int else math.inf)
 
-    def check(self, value: Any) -> None:
-        """Raise `InputError` unless the option can take this value."""
+    @property
+    def flag(self) -> str:
+        """What the command line calls it."""
+        return f"--{self.name.replace('_', '-')}"
+
+    def check(self, value: Any, called: str | None = None) -> None:
+        """Raise `InputError` unless it can take this value; by default it goes by its name."""
         if value is None and self.optional:
             return
         accepted = {int: numbers.Integral, float: numbers.Real}.get(self.kind, self.kind)
@@ -79,7 +86,7 @@ class Option:
                 wanted = f"at most {self.limit:,}"
             else:
                 continue
-            raise InputError(f"{self.name} must be {wanted}, not {item!r}.")
+            raise InputError(f"{called or self.name} must be {wanted}, not {item!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,29 +110,28 @@ class Options:
         return dataclasses.asdict(self)
 
 
+@cache
 def describe(options_class: type[Options]) -> tuple[Option, ...]:
     """Return the options that a class declares, in order."""
-    return tuple(
-        _describe_field(field.name, field.default, field.type)
-        for field in dataclasses.fields(options_class)
-    )
+    return tuple(map(describe_field, dataclasses.fields(options_class)))
 
 
-def _describe_field(name: str, default: Any, hint: Any) -> Option:
-    kind, help_text, *limits = typing.get_args(hint)
+def describe_field(field: dataclasses.Field[Any]) -> Option:
+    """Read a field's type, help and range from its annotation."""
+    kind, help_text, *extras = typing.get_args(field.type)
     optional = typing.get_origin(kind) in (typing.Union, UnionType)
     if optional:
         (kind,) = set(typing.get_args(kind)) - {NoneType}
-    many = typing.get_origin(kind) is tuple
+    many = typing.get_origin(kind) in (tuple, Sequence)
     if many:
         kind = typing.get_args(kind)[0]
     choices = typing.get_args(kind)
     return Option(
-        name=name,
+        name=field.name,
         kind=str if choices else kind,
-        default=default,
+        default=field.default,
         help=help_text,
-        range=limits[0] if limits else None,
+        range=next((extra for extra in extras if isinstance(extra, Range)), None),
         choices=choices,
         many=many,
         optional=optional,

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from nipype_power.options.declaration import ColumnName, Entity, File, Folder, Inputs
-from nipype_power.options.inputs import Many, One
+from nipype_power.options.declaration import ColumnName, Entity, File, Folder, Inputs, Many, One
 
 
 @dataclass(frozen=True, kw_only=True)

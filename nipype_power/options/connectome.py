@@ -19,19 +19,21 @@ Correlation = Literal["pearson", "spearman"]
 ConfoundUse = Literal["both", "selection", "regression"]
 Extra = Literal["models", "frames", "participants", "robustness", "state-robustness", "none"]
 Scheme = Literal["kfold", "stratified", "leave-one-out", "site"]
+FramesIn = Annotated[
+    Literal["rows", "columns"] | None,
+    "where a table has its frames; by default in rows, and a transposed one is refused",
+]
+MaxDisplacement = Annotated[
+    float | None, "also censor frames with a framewise displacement above this", POSITIVE
+]
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesOptions(Options):
     """How time series are read."""
 
-    frames_in: Annotated[
-        Literal["rows", "columns"] | None,
-        "where a table has its frames; by default in rows, and a transposed one is refused",
-    ] = None
-    max_displacement_mm: Annotated[
-        float | None, "also censor frames with a framewise displacement above this", POSITIVE
-    ] = None
+    frames_in: FramesIn = None
+    max_displacement_mm: MaxDisplacement = None
 
 
 @dataclass(frozen=True, kw_only=True)

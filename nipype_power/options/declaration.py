@@ -3,12 +3,16 @@
 import dataclasses
 import os
 import typing
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
 from typing import Any, ClassVar
 
 from nipype_power.errors import InputError
-from nipype_power.options.base import POSITIVE, Options, describe
+from nipype_power.options.base import Option, Options, describe, describe_field
+
+One = str | None
+Many = Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -75,14 +79,9 @@ class Participant(Form):
 
 
 @dataclass(frozen=True)
-class Input:
-    """One field of an inputs class, in the form that traits and flags are made from."""
+class Input(Option):
+    """One field of an inputs class: what an option has, and the ``form`` of its values."""
 
-    name: str
-    kind: type
-    many: bool
-    default: Any
-    help: str
     form: Form
 
     @property
@@ -98,15 +97,15 @@ class Input:
     @property
     def flag(self) -> str:
         """What the command line calls it."""
-        return f"--{self.name.replace('_', '-')}" if self.form.flag is None else self.form.flag
+        return super().flag if self.form.flag is None else self.form.flag
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """Base of all inputs classes.
 
-    A field is ``name: Annotated[type, "help", Form(...)] = default``. The type is ``bool``,
-    a positive ``float | None``, ``str | None`` or ``Sequence[str]``, which takes one value too.
+    A field is ``name: Annotated[type, "help", Form(...)] = default``. The type is that of an
+    option, with its `Range`, or `Many`, which takes one value too.
     """
 
     def __post_init__(self) -> None:
@@ -119,8 +118,8 @@ class Inputs:
                 value = str(value[0]) if len(value) == 1 else list(map(str, value)) or None
             elif isinstance(value, os.PathLike):
                 value = str(value)
-            elif each.kind is float and value is not None and value not in POSITIVE:
-                raise InputError(f"{each.flag} must be {POSITIVE}, not {value!r}.")
+            elif each.range or each.choices:
+                each.check(value, each.flag)
             object.__setattr__(self, each.name, value)
 
     def given(self) -> dict[str, Any]:
@@ -151,25 +150,20 @@ class Inputs:
                 )
 
 
-def describe_inputs(inputs_class: type[Inputs]) -> Iterator[Input]:
-    """Give the inputs that a class declares, in order."""
-    for field in dataclasses.fields(inputs_class):
-        hint, text, *form = typing.get_args(field.type)
-        kind = (*typing.get_args(hint), hint)[0]
-        many = typing.get_origin(hint) is Sequence
-        yield Input(field.name, kind, many, field.default, text, form[0] if form else Form())
+@cache
+def describe_inputs(inputs_class: type[Inputs]) -> tuple[Input, ...]:
+    """Return the inputs that a class declares, in order."""
+
+    def described(field: dataclasses.Field[Any]) -> Input:
+        forms = (extra for extra in typing.get_args(field.type) if isinstance(extra, Form))
+        return Input(**vars(describe_field(field)), form=next(forms, Form()))
+
+    return tuple(map(described, dataclasses.fields(inputs_class)))
 
 
 def refuse_set(settings: Options | Inputs, why: str, *, but: Collection[str] = ()) -> None:
     """Raise `InputError` if any option or input, ``but`` for some, is set though it has no use."""
-    if isinstance(settings, Inputs):
-        flags = {each.name: each.flag for each in describe_inputs(type(settings))}
-        changed = {name: flags[name] for name in settings.given()}
-    else:
-        changed = {
-            option.name: f"--{option.name.replace('_', '-')}"
-            for option in describe(type(settings))
-            if getattr(settings, option.name) != option.default
-        }
-    if unused := [flag for name, flag in changed.items() if name not in but]:
-        raise InputError(f"{unused[0]} {why}. Leave it out.")
+    is_data = isinstance(settings, Inputs)
+    for each in describe_inputs(type(settings)) if is_data else describe(type(settings)):
+        if each.name not in but and getattr(settings, each.name) not in (each.default, []):
+            raise InputError(f"{each.flag} {why}. Leave it out.")

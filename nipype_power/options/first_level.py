@@ -24,6 +24,7 @@ MaxMeanFD = Annotated[
     float | None,
     "leave out those whose mean framewise displacement is above this, in mm; it comes from "
     "the scans' motion files, or else from the column mean_fd",
+    POSITIVE,
 ]
 _HighPass = Annotated[float, "drifts slower than this are removed, in Hz; 0 keeps them", Range(0)]
 
@@ -80,5 +81,5 @@ class ParcelOptions(BoldOptions):
 class MotionOptions(Options):
     """Who is left out for head motion."""
 
-    max_mean_fd: Annotated[MaxMeanFD, POSITIVE] = None
+    max_mean_fd: MaxMeanFD = None
     motion_format: _MotionFormat = None

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from nipype_power.options.base import POSITIVE, PROPORTION, Options, Range
-from nipype_power.options.declaration import ColumnName, File, Form
-from nipype_power.options.inputs import DesignInputs, Many, One
+from nipype_power.options.declaration import ColumnName, File, Form, Many, One
+from nipype_power.options.inputs import DesignInputs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """The MNI brain that comes with nilearn, and whether a volume lies in its space."""
 
 import importlib.util
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -54,6 +55,21 @@ def values_at(volume: Array, affine: Array, mm: Array, fill: float = 0) -> Array
     return values
 
 
+def values_on_grid(
+    volume: Array, to_voxels: Array, steps: Sequence[Array], fill: float = 0
+) -> Array:
+    """Do as `values_at`, but faster, for all the places where three axes' ``steps`` cross.
+
+    ``to_voxels`` is the affine from those places to the volume's voxels.
+    """
+    axes, voxels = np.ix_(*steps), []
+    for row, size in zip(to_voxels, volume.shape, strict=False):
+        # Without the zero terms, an index varies along one axis only, unless the grid is oblique.
+        place = row[3] + sum(slope * axis for slope, axis in zip(row, axes, strict=False) if slope)
+        voxels.append(np.floor(place + 0.5).astype(int).clip(-1, size) + 1)
+    return np.pad(volume, 1, constant_values=fill)[*voxels]
+
+
 def is_in_mni(space: VolumeSpace) -> bool:
     """Tell whether the header says MNI, or else the grid or the mask's outline is a template's.
 
@@ -76,8 +92,9 @@ def is_in_mni(space: VolumeSpace) -> bool:
 
 def mni_brain_on(grid: Grid) -> Array:
     """Return which voxels of a grid have their center in the template's brain."""
-    mm = nib.affines.apply_affine(grid.affine, np.moveaxis(np.indices(grid.shape), 0, -1))
-    return values_at(*mni_template(), mm) > 0
+    template, affine = mni_template()
+    steps = [np.arange(size) for size in grid.shape]
+    return values_on_grid(template, np.linalg.solve(affine, grid.affine), steps) > 0
 
 
 def ellipsoid_space(voxel_mm: float) -> VolumeSpace:

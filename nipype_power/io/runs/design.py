@@ -48,7 +48,6 @@ class RunDesign:
 class FirstLevelDesign:
     """A participant's model. ``run_weights``, of shape (runs, contrasts), combine the runs."""
 
-    conditions: list[str]
     runs: list[RunDesign]
     run_weights: Array
     notes: list[str]
@@ -132,7 +131,7 @@ def read_first_level_design(
             for scan, weight in zip(scans, own_weights, strict=True)
             if not weight
         ]
-    return FirstLevelDesign(task.conditions, runs, by_run, list(dict.fromkeys(notes)))
+    return FirstLevelDesign(runs, by_run, list(dict.fromkeys(notes)))
 
 
 def _run_design(

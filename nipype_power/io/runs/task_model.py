@@ -52,11 +52,6 @@ class TaskModel:
         return cls(list(runs), terms, options)
 
     @property
-    def conditions(self) -> list[str]:
-        """The trial types, sorted."""
-        return [name for name, modulator in self.terms if not modulator]
-
-    @property
     def names(self) -> list[str]:
         """What contrasts and design matrices call each term."""
         return [":".join(filter(None, label)) for label in self._labels]

@@ -11,6 +11,7 @@ import numpy as np
 from nipype_power.methods.arrays import Array
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FLOATS = (float, np.floating)
 
 
 def write_tsv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -18,7 +19,9 @@ def write_tsv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.writer(stream, delimiter="\t", lineterminator="\n")
         writer.writerow(map(_cell, columns))
-        writer.writerows(zip(*(map(_cell, values) for values in columns.values()), strict=True))
+        # Python's own numbers are formatted much faster than NumPy's.
+        plain = (own.tolist() if isinstance(own, np.ndarray) else own for own in columns.values())
+        writer.writerows(zip(*(map(_cell, values) for values in plain), strict=True))
 
 
 def write_matrix(
@@ -36,7 +39,7 @@ def write_matrix(
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         return f"{value:.9g}" if math.isfinite(value) else "n/a"
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
         return f"'{value}"

@@ -1,0 +1,72 @@
+"""The inputs of prediction from connectivity."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from nipype_power.options.declaration import (
+    ColumnName,
+    File,
+    Form,
+    Many,
+    One,
+)
+from nipype_power.options.inputs.study import HOLDS_LABELS, CohortInputs, ModelInputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeriesInputs(CohortInputs):
+    """Time series or ready connectivity, one or more scans a participant."""
+
+    in_files: Annotated[
+        Many,
+        "frames × parcels of each scan, or its connectivity: tables, CIFTI or arrays",
+        File("--timeseries", is_source=True),
+    ] = ()
+    are_matrices: Annotated[
+        bool, "refuse files that are not matrices, where the default guesses", Form("")
+    ] = False
+    motion_files: Annotated[
+        Many, "motion of each scan; by default XCP-D's, beside the series", File(has_gaps=True)
+    ] = ()
+    outliers_files: Annotated[
+        Many, "1 for each censored frame; by default XCP-D's", File(has_gaps=True)
+    ] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredSeriesInputs(ModelInputs, SeriesInputs):
+    """Scans, and a table with scores or labels for each participant."""
+
+    behavior: Annotated[
+        Many,
+        "columns to predict; text, --categorical codes and columns of two values are classes",
+        ColumnName(role="behavior"),
+    ] = ()
+
+    @property
+    def holds_labels(self) -> dict[str, bool | None]:  # noqa: D102
+        return HOLDS_LABELS | {"behavior": None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictionInputs(ScoredSeriesInputs):
+    """Inputs of `ConnectomePrediction`."""
+
+    networks_file: Annotated[
+        One, "each parcel's network, for selection and lesion analyses", File("--networks")
+    ] = None
+    stratify: Annotated[
+        One, "column to balance across folds; numbers are binned", ColumnName(role="stratify")
+    ] = None
+    transfer_by: Annotated[
+        One,
+        "column of samples: train on the largest, and predict the others",
+        ColumnName(role="group"),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplicationInputs(ScoredSeriesInputs):
+    """Inputs of `ApplyConnectomeModel`. The columns are by default those of the model."""
+
+    model_file: Annotated[One, "the model.json of a prediction", File("MODEL")] = None
