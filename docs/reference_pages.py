@@ -18,7 +18,7 @@ _PLUMBING = {
     *("DrawSubsamples", "CompareSubsamples", "StabilitySummary"),
     *("PreparePrediction", "PredictionBlock", "PredictionSummary"),
     *("PrepareSearchlight", "SearchlightBlock", "SearchlightSummary"),
-    *("PlanSimulation", "SimulateStudies"),
+    *("PrepareAnalysis", "AnalysisBlock"),
 }
 
 

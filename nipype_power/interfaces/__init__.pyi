@@ -14,10 +14,10 @@ from .decoding.searchlight import (
 )
 from .first_level import FirstLevelContrast, GroupRuns
 from .index import ResultsIndex
+from .jobs import AnalysisBlock, PrepareAnalysis
 from .parcels import ParcelTimeSeries
 from .pls import BehaviorPLS, MultiblockPLS, TaskPLS
 from .power import RFTPower
-from .power_simulation import PlanSimulation, SimulateStudies
 from .prediction import ConnectomePrediction, PredictionBlock, PredictionSummary, PreparePrediction
 from .random_fields import EstimateSmoothness, RFTThreshold
 from .regression import BrainBehaviorRegression, GroupContrast
@@ -28,6 +28,7 @@ from .similarity import MapSimilarity, PenetrationMap
 from .stability import CompareSubsamples, DrawSubsamples, StabilitySummary
 
 __all__ = [
+    "AnalysisBlock",
     "ApplyConnectomeModel",
     "AverageMaps",
     "BehaviorPLS",
@@ -50,9 +51,9 @@ __all__ = [
     "MultiblockPLS",
     "ParcelTimeSeries",
     "PenetrationMap",
-    "PlanSimulation",
     "PredictionBlock",
     "PredictionSummary",
+    "PrepareAnalysis",
     "PreparePrediction",
     "PrepareSearchlight",
     "RFTPower",
@@ -66,7 +67,6 @@ __all__ = [
     "Searchlight",
     "SearchlightBlock",
     "SearchlightSummary",
-    "SimulateStudies",
     "StabilitySummary",
     "TaskPLS",
 ]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from nipype.interfaces.base import File, traits
 
-from nipype_power.interfaces.base import Analysis, Findings
+from nipype_power.interfaces.base import Findings
 from nipype_power.interfaces.declared import from_results
+from nipype_power.interfaces.jobs import SplitAnalysis, SplitInputSpec
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.interfaces.study_size import GB, StudySize
@@ -19,6 +20,7 @@ from nipype_power.io.study import Study, design_arguments, layout_of, row_partic
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrasts import contrast_titles
 from nipype_power.methods.estimate import Estimate
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.pls import (
     BehaviorPLSResult,
     PLSResult,
@@ -56,7 +58,14 @@ class _PLSOutputSpec(AnalysisOutputSpec):
     r = from_results(float, "latent_variables.0.held_out_r", "its held-out r, in behavior PLS")
 
 
-class _PLS(Analysis):
+class _Prepared(NamedTuple):
+    study: Study
+    options: PLSOptions
+    permutation_indices: Array | None
+    bootstrap_indices: Array | None
+
+
+class _PLS(SplitAnalysis[_Prepared, PLSResult]):
     """What the variants of PLS do around their method."""
 
     task = "Resampling"
@@ -80,9 +89,10 @@ class _PLS(Analysis):
         gram = 12 * n_rows**2 * Gram.is_cheaper(n_rows, size.n_features, n_vectors)
         return gb + (gram + _BYTES_PER_DRAWN_ROW * n_rows) / GB
 
-    def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.pls import pls_report
+    def preparing_gb(self) -> float:
+        return StudySize.of(self.inputs).read_only_gb
 
+    def prepare(self) -> _Prepared:
         options = self.inputs.options(self._options)
         orders = self.inputs.read_indices("permutations_file")
         draws = self.inputs.read_indices("bootstraps_file")
@@ -91,17 +101,31 @@ class _PLS(Analysis):
             n_permutations=options.n_permutations if orders is None else len(orders),
             n_bootstraps=options.n_bootstraps if draws is None else len(draws),
         )
-        contrasts = self.inputs.given("contrasts") or None
-        titles = contrast_titles(contrasts or ())
+        # Mistakes in the contrasts and the design show before the images are read.
+        contrast_titles(self.inputs.given("contrasts", ()))
         cohort = self.inputs.match(infer_condition=isinstance(options, TaskPLSOptions))
-        layout_of(cohort)  # a mistake in the design shows before the images are read
-        arguments = design_arguments(cohort) | options.as_dict() | {"contrasts": contrasts}
-        if names := cohort.design.names("behavior"):
-            arguments |= {"behavior": cohort.design.matrix("behavior"), "measure_names": names}
-        arguments |= {"permutation_indices": orders, "bootstrap_indices": draws}
-        study = self.inputs.read_study(cohort)
-        result = type(self)._method(study.brain, **arguments, **self.run_arguments())
+        layout_of(cohort)
+        return _Prepared(self.inputs.read_study(cohort), options, orders, draws)
 
+    def fit(self, prepared: _Prepared, job: Job) -> PLSResult:
+        study = prepared.study
+        arguments = design_arguments(study) | prepared.options.as_dict() | self.run_arguments()
+        if names := study.design.names("behavior"):
+            arguments |= {"behavior": study.design.matrix("behavior"), "measure_names": names}
+        return type(self)._method(
+            study.brain,
+            contrasts=self.inputs.given("contrasts") or None,
+            permutation_indices=prepared.permutation_indices,
+            bootstrap_indices=prepared.bootstrap_indices,
+            job=job,
+            **arguments,
+        )
+
+    def _conclude(self, folder: OutputFolder, prepared: _Prepared, result: PLSResult) -> Findings:
+        from nipype_power.reports.pls import pls_report
+
+        study, options, orders, _ = prepared
+        contrasts = self.inputs.given("contrasts") or None
         maps = {
             "salience": result.brain_saliences,
             "bsr": result.bootstrap_ratios,
@@ -117,7 +141,7 @@ class _PLS(Analysis):
                 if not np.isnan(values).all()
             ]
         peaks = pls_peaks(study.space, result, options.alpha)
-        lvs = list(_lv_rows(result, titles, options))
+        lvs = list(_lv_rows(result, contrast_titles(contrasts or ()), options))
         self._results.update(
             analysis_mask=folder.write_mask(study.space),
             lv_table=folder.write_rows("latent_variables", lvs),
@@ -138,7 +162,7 @@ class _PLS(Analysis):
 
 @with_inputs(PLSInputs, "participants_file", "behavior")
 @with_options(BehaviorPLSOptions)
-class _BehaviorPLSInputSpec(StudyInputSpec):
+class _BehaviorPLSInputSpec(StudyInputSpec, SplitInputSpec):
     pass
 
 
@@ -162,7 +186,7 @@ class BehaviorPLS(_PLS):
 
 @with_inputs(PLSInputs)
 @with_options(TaskPLSOptions)
-class _TaskPLSInputSpec(StudyInputSpec):
+class _TaskPLSInputSpec(StudyInputSpec, SplitInputSpec):
     pass
 
 
@@ -181,14 +205,14 @@ class TaskPLS(_PLS):
     output_spec = _PLSOutputSpec
     _options, _method = TaskPLSOptions, task_pls
 
-    def _analyze(self, folder: OutputFolder) -> Findings:
+    def prepare(self) -> _Prepared:  # noqa: D102
         self.inputs.refuse_behavior("Use BehaviorPLS or MultiblockPLS.")
-        return super()._analyze(folder)
+        return super().prepare()
 
 
 @with_inputs(PLSInputs, "participants_file", "behavior")
 @with_options(MultiblockPLSOptions)
-class _MultiblockPLSInputSpec(StudyInputSpec):
+class _MultiblockPLSInputSpec(StudyInputSpec, SplitInputSpec):
     pass
 
 

@@ -5,34 +5,40 @@ from typing import Any
 import numpy as np
 from nipype.interfaces.base import File, traits
 
-from nipype_power.interfaces.base import Analysis, Findings
+from nipype_power.interfaces.base import Findings
 from nipype_power.interfaces.declared import from_results
+from nipype_power.interfaces.jobs import SplitAnalysis, SplitInputSpec
 from nipype_power.interfaces.power_inputs import PowerInputSpec
 from nipype_power.interfaces.power_results import alternatives_summary, write_curves
 from nipype_power.interfaces.power_simulation import (
-    finish_simulation,
     plan_region_means,
     plan_simulation,
 )
-from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile
+from nipype_power.interfaces.specs import AnalysisOutputSpec
 from nipype_power.io.evidence import Evidence, smoothness_as_json
 from nipype_power.io.outputs import OutputFolder
+from nipype_power.io.power_plan import CurvesPlan
 from nipype_power.io.spaces import VolumeSpace
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import stage
 from nipype_power.methods.power import PowerResult, power_from_effect, power_from_pilot
 from nipype_power.methods.power.literature import StatedEffect
 from nipype_power.methods.power.places import Place, peak_places, region_places
 from nipype_power.methods.power.result import to_recruit
 from nipype_power.methods.power.sensitivity import influential_participant
+from nipype_power.methods.power.simulation import Simulation
+from nipype_power.methods.power.studies import Detections
 from nipype_power.options.power import EffectOptions, PowerOptions
 
 _N_PEAKS = 5
 _ANY_EFFECT = 0.5
 
 
-class _PowerInputSpec(PowerInputSpec):
-    simulation_file = InputFile(desc="from PlanSimulation, if other nodes have run the studies")
-    detections_files = traits.List(InputFile(), desc="from SimulateStudies, with simulation_file")
+class _PowerInputSpec(PowerInputSpec, SplitInputSpec):
+    pass
+
+
+_Prepared = tuple[Evidence, VolumeSpace] | tuple[CurvesPlan, Simulation | None]
 
 
 class _PowerOutputSpec(AnalysisOutputSpec):
@@ -56,7 +62,7 @@ class _PowerOutputSpec(AnalysisOutputSpec):
     planned_effect_size = from_results(float, "power.effect_size", "the d, f or r that this is for")
 
 
-class RFTPower(Analysis):
+class RFTPower(SplitAnalysis[_Prepared, list[Detections]]):
     """Find the power and sample size of a study, for the test that it will run.
 
     It starts from a pilot's images, from its statistic map, from a published peak, or from a stated
@@ -77,23 +83,29 @@ class RFTPower(Analysis):
     def working_gb(self) -> float:  # noqa: D102
         return self.inputs.working_gb()
 
-    def _analyze(self, folder: OutputFolder) -> Findings:
-        options, run = self.inputs.options(PowerOptions), self.run_arguments()
-        if path := self.inputs.given("simulation_file"):
-            plan = finish_simulation(path, self.inputs.detections_files)
-        else:
-            evidence = self.inputs.read_evidence()
-            space = self.inputs.search_space(evidence)
-            if options.region_mean:
-                plan = plan_region_means(self.inputs, evidence, space)
-            elif options.inference == "voxel" and isinstance(space, VolumeSpace):
-                return self._plan_voxel_test(folder, evidence, space)
-            else:
-                run["progress"] = stage(self.show_progress, 0, 0.1)
-                outline, simulation = plan_simulation(self.inputs, evidence, space, run)
-                progress = stage(self.show_progress, 0.1, 1)
-                done = simulation.run(num_threads=self.num_threads, progress=progress)
-                plan = outline.with_results(simulation, done)
+    def prepare(self) -> _Prepared:  # noqa: D102
+        options, evidence = self.inputs.options(PowerOptions), self.inputs.read_evidence()
+        space = self.inputs.search_space(evidence)
+        if options.region_mean:
+            return plan_region_means(self.inputs, evidence, space), None
+        if options.inference == "voxel" and isinstance(space, VolumeSpace):
+            return evidence, space
+        return plan_simulation(self.inputs, evidence, space, self.run_arguments(of=10))
+
+    def fit(self, prepared: _Prepared, job: Job) -> list[Detections]:  # noqa: D102
+        if not isinstance(simulation := prepared[1], Simulation):
+            return []
+        progress = stage(self.show_progress, 0.1, 1)
+        return simulation.run(job, num_threads=self.num_threads, progress=progress)
+
+    def _conclude(
+        self, folder: OutputFolder, prepared: _Prepared, fitted: list[Detections]
+    ) -> Findings:
+        if isinstance(prepared[0], Evidence):
+            return self._plan_voxel_test(folder, *prepared)
+        plan, simulation = prepared
+        if simulation:
+            plan = plan.with_results(simulation, fitted)
         from nipype_power.reports.power_comparison import comparison_report
         from nipype_power.reports.power_tests import grant_for_test
 

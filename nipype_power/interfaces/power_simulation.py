@@ -1,23 +1,17 @@
-"""Plans for all but the voxel test in a volume, and the nodes that split their simulation."""
+"""Plans for all but the voxel test in a volume."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nipype.interfaces.base import File, TraitedSpec, traits
 
 from nipype_power.errors import InputError
-from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.power_inputs import PowerInputSpec
-from nipype_power.interfaces.specs import InputFile, NodeInputSpec
 from nipype_power.io.evidence import Evidence
-from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.power_plan import CurvesPlan
 from nipype_power.io.spaces import CorticalSpace, EdgeSpace, Region, Space, VolumeSpace
-from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.power import typical_smoothness
 from nipype_power.methods.power.analysis import planned_ball
@@ -171,70 +165,3 @@ def _noise(inputs: PowerInputSpec, evidence: Evidence, space: Space) -> Array:
     return standardized(
         smoothed_noise(space.smooth, space.n_features, effect.fwhm_mm[0], shape, rng)
     )
-
-
-def finish_simulation(simulation_file: str, detections_files: Sequence[str]) -> CurvesPlan:
-    """Join what `PlanSimulation` and `SimulateStudies` wrote."""
-    plan, simulation = load_work(simulation_file)
-    done = {number: found for path in detections_files for number, found in load_work(path).items()}
-    if len(done) != len(simulation.tasks):
-        raise InputError("Some simulated studies are missing. Give the results of all blocks.")
-    return plan.with_results(simulation, done)
-
-
-class _PlanSimulationInputSpec(PowerInputSpec):
-    n_blocks = traits.Int(1, usedefault=True, desc="jobs to split the studies into, at most")
-
-
-class _PlanSimulationOutputSpec(TraitedSpec):
-    simulation_file = File(desc="the noise, the effects and the tasks, for the next nodes")
-    blocks = traits.List(traits.List(traits.Int()), desc="the tasks of each job")
-
-
-class PlanSimulation(Step):
-    """Work out the noise and the effect of a planned study, and the sample sizes to simulate."""
-
-    input_spec = _PlanSimulationInputSpec
-    output_spec = _PlanSimulationOutputSpec
-    task = "Sample sizes"
-
-    def working_gb(self) -> float:  # noqa: D102
-        return self.inputs.working_gb()
-
-    def _work(self, folder: OutputFolder) -> None:
-        evidence = self.inputs.read_evidence()
-        space = self.inputs.search_space(evidence)
-        plan, simulation = plan_simulation(self.inputs, evidence, space, self.run_arguments())
-        tasks = range(len(simulation.tasks))
-        n_blocks = max(min(self.inputs.n_blocks, len(tasks)), 1)
-        self._results.update(
-            simulation_file=save_work(folder.path / "simulation.pkl", (plan, simulation)),
-            blocks=[list(tasks[block::n_blocks]) for block in range(n_blocks)],
-        )
-
-
-class _SimulateStudiesInputSpec(NodeInputSpec):
-    simulation_file = InputFile(mandatory=True, desc="from PlanSimulation")
-    tasks = traits.List(traits.Int(), mandatory=True, desc="one of PlanSimulation's blocks")
-
-
-class _SimulateStudiesOutputSpec(TraitedSpec):
-    detections_file = File(desc="what the studies found, for RFTPower")
-
-
-class SimulateStudies(Step):
-    """Simulate the studies of some sample sizes, and test each as `regress` would."""
-
-    input_spec = _SimulateStudiesInputSpec
-    output_spec = _SimulateStudiesOutputSpec
-    task = "Simulated studies"
-
-    def working_gb(self) -> float:  # noqa: D102
-        # The noise and its squares, and for each thread the maps of a few studies.
-        return Path(self.inputs.simulation_file).stat().st_size / 2**30 * (3 + self.num_threads)
-
-    def _work(self, folder: OutputFolder) -> None:
-        _, simulation = load_work(self.inputs.simulation_file)
-        settings = {"num_threads": self.num_threads, "progress": self.show_progress}
-        done = simulation.run(self.inputs.tasks, **settings)
-        self._results["detections_file"] = save_work(folder.path / "detections.pkl", done)

@@ -1,6 +1,5 @@
 """Prediction of behavior from connectivity: in one node, or in three steps for a cluster."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from nipype.interfaces.base import File, TraitedSpec, traits
@@ -14,6 +13,7 @@ from nipype_power.interfaces.connectivity import (
     write_connectivity_tables,
     write_frame_tables,
 )
+from nipype_power.interfaces.jobs import BlockInputSpec, BlockStep, last_job
 from nipype_power.interfaces.prediction_results import summarize, write_prediction
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_inputs, with_options
 from nipype_power.io.cohort.design import Design
@@ -21,7 +21,6 @@ from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import Connectomes
 from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.connectome import costs
 from nipype_power.methods.connectome.evaluations import Measurements, run_evaluations
 from nipype_power.methods.connectome.experiment import Experiment
@@ -31,6 +30,7 @@ from nipype_power.methods.connectome.several import Experiments
 from nipype_power.methods.connectome.states import StateSummary
 from nipype_power.methods.connectome.targets import Target, targets_of_columns
 from nipype_power.methods.folds import quantile_bins
+from nipype_power.methods.jobs import Job
 from nipype_power.options.connectome import FrameOptions, PredictionOptions
 from nipype_power.options.inputs import PredictionInputs
 
@@ -90,6 +90,12 @@ def _prepare(node: Step, folder: OutputFolder) -> tuple[Connectomes, Experiments
     return sample, experiments, tables
 
 
+def _measure(node: Step, experiments: Experiments, job: Job) -> list[Measurements]:
+    return run_evaluations(
+        experiments.evaluations, job=job, num_threads=node.num_threads, progress=node.show_progress
+    )
+
+
 class _PredictionOutputSpec(FrameTablesOutputSpec):
     predictions_table = File(desc="each participant's observed and predicted score")
     edges_table = File(desc="each edge's weight and, for CPM, how often it was selected")
@@ -104,17 +110,13 @@ class _Conclusion(Analysis):
     """What the two nodes that finish a prediction share."""
 
     def _conclude(
-        self,
-        folder: OutputFolder,
-        sample: Connectomes,
-        experiments: Experiments,
-        measured: Sequence[Measurements],
+        self, folder: OutputFolder, sample: Connectomes, experiments: Experiments, job: Job
     ) -> Findings:
         from nipype_power.reports.prediction import prediction_report
 
         first = experiments.each[0]
         options, states = first.options, None
-        predictions = experiments.conclude(measured, self.num_threads)
+        predictions = experiments.conclude(_measure(self, experiments, job), self.num_threads)
         if sample.scans and "frames" in options.analyses:
             states = StateSummary.of(sample.scans, options.curve_states, first.frame_counts)
             self._results.update(write_frame_tables(folder, sample, states))
@@ -171,10 +173,7 @@ class ConnectomePrediction(_Conclusion):
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         sample, experiments, self._results["connectivity_tables"] = _prepare(self, folder)
-        measured = run_evaluations(
-            experiments.evaluations, num_threads=self.num_threads, progress=self.show_progress
-        )
-        findings = self._conclude(folder, sample, experiments, measured)
+        findings = self._conclude(folder, sample, experiments, Job())
         discard_series(folder)
         return findings
 
@@ -216,36 +215,23 @@ class _PreparedInputSpec(NodeInputSpec):
         )
 
 
-class _PredictionBlockInputSpec(_PreparedInputSpec):
-    block = traits.Int(0, usedefault=True, desc="which block of the work to do, from 0")
-    n_blocks = traits.Int(1, usedefault=True, desc="the number of blocks")
+class _PredictionBlockInputSpec(_PreparedInputSpec, BlockInputSpec):
+    pass
 
 
-class _PredictionBlockOutputSpec(TraitedSpec):
-    block_file = File(desc="the metrics of this block, for PredictionSummary")
-
-
-class PredictionBlock(Step):
+class PredictionBlock(BlockStep):
     """Run one block of a prediction's permutations and further analyses."""
 
     input_spec = _PredictionBlockInputSpec
-    output_spec = _PredictionBlockOutputSpec
     task = "Cross-validation"
 
     def working_gb(self) -> float:
         """Count the copies of the edges."""
         return self.inputs.working_gb()
 
-    def _work(self, folder: OutputFolder) -> None:
-        inputs = self.inputs
-        measured = run_evaluations(
-            _experiments(Connectomes.take_over(inputs.sample_files), inputs).evaluations,
-            block=inputs.block,
-            n_blocks=inputs.n_blocks,
-            num_threads=self.num_threads,
-            progress=self.show_progress,
-        )
-        self._results["block_file"] = save_work(folder.path / "block.pkl", measured)
+    def _compute(self, job: Job) -> None:
+        sample = Connectomes.take_over(self.inputs.sample_files)
+        _measure(self, _experiments(sample, self.inputs), job)
 
 
 class _PredictionSummaryInputSpec(_PreparedInputSpec):
@@ -265,7 +251,7 @@ class PredictionSummary(_Conclusion):
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         sample = Connectomes.take_over(self.inputs.sample_files)
-        measured = [each for path in self.inputs.block_files for each in load_work(path)]
+        job = last_job(self.inputs.block_files)
         self._results["connectivity_tables"] = list(self.inputs.given("connectivity_tables", []))
         folder.files += self._results["connectivity_tables"]
-        return self._conclude(folder, sample, _experiments(sample, self.inputs), measured)
+        return self._conclude(folder, sample, _experiments(sample, self.inputs), job)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from nipype.interfaces.base import File, traits
 
 from nipype_power.errors import InputError
-from nipype_power.interfaces.base import Analysis, Findings
+from nipype_power.interfaces.base import Findings
 from nipype_power.interfaces.findings import GLMOutputSpec, region_table, write_results
+from nipype_power.interfaces.jobs import Prepared, SplitAnalysis, SplitInputSpec
 from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec, neighbors_in
 from nipype_power.interfaces.study_size import GB, StudySize
@@ -27,6 +28,7 @@ from nipype_power.methods.factors import all_effects
 from nipype_power.methods.glm import TFCE_MAP_BYTES
 from nipype_power.methods.glm_result import GLMResult, Result, correct_jointly
 from nipype_power.methods.group_contrast import ContrastResult, group_contrast
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.regression import regress
 from nipype_power.options import ContrastOptions, ReadingOptions, RegressionOptions
@@ -37,7 +39,7 @@ _COPIES = 2.1  # the maps and their residuals
 _BYTES_PER_FEATURE = 150  # the maps of one effect, or the graph
 
 
-class _GLM(Analysis):
+class _GLM(SplitAnalysis[Prepared, dict[str, Result]]):
     """What regression and contrasts share."""
 
     task = "Relabeling"
@@ -48,6 +50,18 @@ class _GLM(Analysis):
         per_feature = _BYTES_PER_FEATURE * (1 + n_effects)
         gb = StudySize.of(inputs).peak_gb(_COPIES, per_feature, self.num_threads)
         return gb + (TFCE_MAP_BYTES / GB if inputs.inference == "tfce" else 0)
+
+    def preparing_gb(self) -> float:
+        return StudySize.of(self.inputs).read_only_gb
+
+    def fit(self, prepared: Any, job: Job) -> dict[str, Result]:
+        study = prepared.study
+        neighbors = neighbors_in(study.space, self.inputs.options(RegressionOptions))
+        return self._test(prepared, study.brain, job=job, **neighbors)
+
+    def _test(self, prepared: Prepared, values: Array, **settings: Any) -> dict[str, Result]:
+        """Test each effect in (rows, features) values, by its name."""
+        raise NotImplementedError
 
     def _write(
         self,
@@ -72,20 +86,20 @@ class _GLM(Analysis):
         numbers: dict[str, Any],
         report: Callable[[], Report],
         folder: OutputFolder,
-        study: Study,
+        prepared: Any,
         results: Mapping[str, Result],
-        fit: Callable[..., Mapping[str, Result]],
     ) -> Findings:
-        """Report on each region; or test the pairs of networks, by ``fit(values, **options)``."""
+        """Report on each region; or test the pairs of networks."""
         from nipype_power.reports.regions import with_network_pairs, with_regions
 
-        space, options = study.space, self.inputs.options(RegressionOptions)
+        space, options = prepared.study.space, self.inputs.options(RegressionOptions)
         if isinstance(space, RegionSpace):
             return Findings(numbers, lambda: with_regions(report(), space, results))
         if not (isinstance(space, EdgeSpace) and space.networks):
             return Findings(numbers, report)
         pairs, inference = space.network_pairs(), "fdr" if options.inference == "fdr" else "voxel"
-        tested = _corrected(fit(pairs.means(study.brain), inference=inference), options)
+        means = pairs.means(prepared.study.brain)
+        tested = _corrected(self._test(prepared, means, inference=inference), options)
         rows = region_table(pairs, tested)
         self._results["network_pairs_table"] = folder.write_rows("network_pairs", rows)
         numbers = numbers | {"network_pairs": rows}
@@ -100,11 +114,16 @@ def _corrected(fits: Mapping[str, Result], options: RegressionOptions) -> dict[s
 
 @with_inputs(RegressionInputs, "participants_file", "behavior")
 @with_options(RegressionOptions)
-class _RegressionInputSpec(StudyInputSpec):
+class _RegressionInputSpec(StudyInputSpec, SplitInputSpec):
     pass
 
 
-class BrainBehaviorRegression(_GLM):
+class _Measures(NamedTuple):
+    study: Study
+    permutation_indices: Array | None
+
+
+class BrainBehaviorRegression(_GLM[_Measures, GLMResult]):
     """Regress every voxel on each behavioral measure, with voxel, cluster, TFCE or FDR inference.
 
     Examples
@@ -117,28 +136,32 @@ class BrainBehaviorRegression(_GLM):
     input_spec = _RegressionInputSpec
     output_spec = GLMOutputSpec
 
-    def _analyze(self, folder: OutputFolder) -> Findings:
-        options = self.inputs.options(RegressionOptions)
+    def prepare(self) -> _Measures:  # noqa: D102
+        self.inputs.options(RegressionOptions)  # a mistake shows before the images are read
         indices = self.inputs.read_indices("permutations_file")
-        study = self.inputs.read_study()
-        names = study.design.names("behavior")
+        return _Measures(self.inputs.read_study(), indices)
 
-        def fit(values: Array, **settings: Any) -> dict[str, GLMResult]:
-            return {
-                names[index]: regress(
-                    values,
-                    scores,
-                    **study.design.model_arguments(),
-                    **options.as_dict() | settings,
-                    subset=~np.isnan(scores),
-                    permutation_indices=indices,
-                    **self.run_arguments(part=index, of=len(names)),
-                )
-                for index, scores in enumerate(study.design.matrix("behavior").T)
-            }
+    def _test(self, prepared: _Measures, values: Array, **settings: Any) -> dict[str, GLMResult]:
+        design = prepared.study.design
+        names = design.names("behavior")
+        return {
+            names[index]: regress(
+                values,
+                scores,
+                **design.model_arguments(),
+                **self.inputs.options(RegressionOptions).as_dict() | settings,
+                subset=~np.isnan(scores),
+                permutation_indices=prepared.permutation_indices,
+                **self.run_arguments(part=index, of=len(names)),
+            )
+            for index, scores in enumerate(design.matrix("behavior").T)
+        }
 
-        fits = fit(study.brain, **neighbors_in(study.space, options))
-        options = replace(options, n_permutations=len(fits[names[0]].null_max_r))
+    def _conclude(
+        self, folder: OutputFolder, prepared: _Measures, fits: dict[str, GLMResult]
+    ) -> Findings:
+        study, n_permutations = prepared.study, len(next(iter(fits.values())).null_max_r)
+        options = replace(self.inputs.options(RegressionOptions), n_permutations=n_permutations)
         results, headlines, peaks = self._write(folder, study.space, fits, options)
         write_sample(folder, study)
         for column in study.design.roles["behavior"]:
@@ -156,12 +179,12 @@ class BrainBehaviorRegression(_GLM):
             return regression_report(study, results, headlines, shown, options)
 
         numbers = {"regression": headlines, **study.summary(), "settings": options.as_dict()}
-        return self._with_regions(numbers, report, folder, study, results, fit)
+        return self._with_regions(numbers, report, folder, prepared, results)
 
 
 @with_inputs(ContrastInputs)
 @with_options(ContrastOptions)
-class _ContrastInputSpec(StudyInputSpec):
+class _ContrastInputSpec(StudyInputSpec, SplitInputSpec):
     pass
 
 
@@ -170,7 +193,16 @@ class _ContrastOutputSpec(GLMOutputSpec):
     d_maps = traits.List(File(), desc="Cohen's d of each t contrast of means")
 
 
-class GroupContrast(_GLM):
+class _Contrasts(NamedTuple):
+    """A study, and for each contrast its model and why it leaves out some participants."""
+
+    study: Study
+    contrasts: list[str]
+    models: list[ContrastModel]
+    lacking: list[dict[str, str]]
+
+
+class GroupContrast(_GLM[_Contrasts, ContrastResult]):
     """Test t and F contrasts of conditions and groups at every voxel, with covariates.
 
     Without conditions, groups or contrasts, it is the one-sample test. With several factors and
@@ -187,9 +219,7 @@ class GroupContrast(_GLM):
     input_spec = _ContrastInputSpec
     output_spec = _ContrastOutputSpec
 
-    def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.design import effect_in_words, slope_in_words
-
+    def prepare(self) -> _Contrasts:  # noqa: D102
         options = self.inputs.options(ContrastOptions)
         self.inputs.refuse_behavior(
             "Name the measure under --confounds and in the contrast. 'post:score - pre:score' "
@@ -199,29 +229,38 @@ class GroupContrast(_GLM):
         )
         cohort = self.inputs.match(infer_condition=True)
         contrasts = self.inputs.given("contrasts") or _default_contrasts(layout_of(cohort))
-        titles = contrast_titles(contrasts)
+        contrast_titles(contrasts)  # a mistake shows before the images are read
         cohort, lacking = _for_contrasts(cohort, contrasts, self.inputs.options(ReadingOptions))
         layout, covariates = layout_of(cohort), cohort.design.regressor_names()
         models = [ContrastModel.of(layout, contrast, covariates) for contrast in contrasts]
         for model in models:
             model.linear_model.choose(options.relabeling)
+        return _Contrasts(self.inputs.read_study(cohort), contrasts, models, lacking)
 
-        study = self.inputs.read_study(cohort)
+    def _test(
+        self, prepared: _Contrasts, values: Array, **settings: Any
+    ) -> dict[str, ContrastResult]:
+        study, contrasts = prepared.study, prepared.contrasts
+        return {
+            title: group_contrast(
+                values,
+                contrasts[index],
+                **design_arguments(study),
+                confound_names=study.design.regressor_names(),
+                **self.inputs.options(ContrastOptions).as_dict() | settings,
+                **self.run_arguments(part=index, of=len(contrasts)),
+            )
+            for index, title in enumerate(contrast_titles(contrasts))
+        }
 
-        def fit(values: Array, **settings: Any) -> dict[str, ContrastResult]:
-            return {
-                title: group_contrast(
-                    values,
-                    contrast,
-                    **design_arguments(study),
-                    confound_names=covariates,
-                    **options.as_dict() | settings,
-                    **self.run_arguments(part=index, of=len(contrasts)),
-                )
-                for index, (title, contrast) in enumerate(zip(titles, contrasts, strict=True))
-            }
+    def _conclude(
+        self, folder: OutputFolder, prepared: _Contrasts, fits: dict[str, ContrastResult]
+    ) -> Findings:
+        from nipype_power.reports.design import effect_in_words, slope_in_words
 
-        fits = fit(study.brain, **neighbors_in(study.space, options))
+        study, contrasts, models, lacking = prepared
+        options, titles = self.inputs.options(ContrastOptions), list(fits)
+        covariates = study.design.regressor_names()
         results, headlines, peaks = self._write(folder, study.space, fits, options)
         write_sample(folder, study)
         for title, contrast, model, reasons in zip(titles, contrasts, models, lacking, strict=True):
@@ -245,7 +284,7 @@ class GroupContrast(_GLM):
             return contrast_report(study, contrasts, results, headlines, shown, options)
 
         numbers = {"contrasts": headlines, **study.summary(), "settings": settings}
-        return self._with_regions(numbers, report, folder, study, results, fit)
+        return self._with_regions(numbers, report, folder, prepared, results)
 
 
 def _default_contrasts(layout: Layout) -> list[str]:

@@ -78,7 +78,7 @@ class DrawSubsamples(Step):
     output_spec = _DrawSubsamplesOutputSpec
 
     def working_gb(self) -> float:  # noqa: D102
-        return StudySize.of(self.inputs).peak_gb(1.2)
+        return StudySize.of(self.inputs).read_only_gb
 
     def _work(self, folder: OutputFolder) -> None:
         options, contrasts = (

@@ -67,6 +67,11 @@ class StudySize:
         """The matrix of maps, in single precision."""
         return 4 * self.n_rows * self.n_features / GB
 
+    @property
+    def read_only_gb(self) -> float:
+        """The peak of a node that only reads the maps and hands them over."""
+        return self.peak_gb(1.2)
+
     def peak_gb(self, copies: float, bytes_per_feature: float = 0, num_threads: int = 1) -> float:
         """Return the peak of an analysis that holds copies of the matrix, and maps of results."""
         per_row = _BYTES_PER_ROW + 8 * _COPIES_OF_MODEL * self.n_regressors

@@ -92,7 +92,7 @@ class CurvesPlan:
             "decides": self.influential.decides,
         }
 
-    def with_results(self, simulation: Simulation, done: Mapping[int, Detections]) -> "CurvesPlan":
+    def with_results(self, simulation: Simulation, done: Sequence[Detections]) -> "CurvesPlan":
         """Add the curves and maps, given the results of all the simulation's tasks."""
         sizes = self.options.reported_sizes if self.stated else ()
         return replace(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.confounds import unit_residuals
 from nipype_power.methods.glm_result import FittedModel, GLMResult, to_statistic
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.linear_model import GLMDesign
 from nipype_power.methods.max_statistic import PartMaxima, directed, extreme_correlations
 from nipype_power.methods.parallel import Progress, feature_slices, fitting, no_progress, slices
@@ -43,6 +45,7 @@ def fit_glm(
     seed: int,
     num_threads: int = 1,
     progress: Progress = no_progress,
+    job: Job | None = None,
 ) -> GLMResult:
     """Test an effect at every feature, parametrically and against relabelings.
 
@@ -77,8 +80,12 @@ def fit_glm(
             residuals[:, clear[part]] = unit_residuals(residuals[:, clear[part]], directions)[0]
         coupling = model.coupling(residuals)
     draws = model.relabel(options.relabeling, options.n_permutations, seed)
-    blocks = draws.blocks(progress, n_values=model.values_per_draw(options.relabeling))
-    result = _test(result, residuals, blocks, coupling, options.cluster_p, num_threads)
+    test = _RelabelingTest(result, residuals, coupling, options.cluster_p, num_threads)
+    n_values = model.values_per_draw(options.relabeling)
+    nulls = (job or Job()).map(
+        lambda block: test.null(block.blocks(n_values=n_values)), draws.split(), progress
+    )
+    result = test.conclude(list(nulls))
     if mask is None:
         return result
     for features in feature_slices(residuals):
@@ -138,61 +145,98 @@ def _estimate(
     )
 
 
-def _test(
-    result: GLMResult,
-    residuals: Array,
-    blocks: Iterable[Array],
-    coupling: float,
-    cluster_p: float,
-    num_threads: int,
-) -> GLMResult:
-    """Add the null of the largest correlation, cluster and TFCE, from one pass over the draws."""
-    graph, df, n_tested, tail = result.graph, result.df, result.numerator_df, result.tail
+class _Null(NamedTuple):
+    """The largest value in the map under each of some relabelings.
 
-    def refitted(r: Array, sign: int = 1) -> Array:
-        return r / np.sqrt(np.maximum(1 - sign * coupling * r**2, r**2)) if coupling else r
+    Attributes
+    ----------
+    r : (draws,) array
+    clusters : (2, parts, draws) array
+        Size and mass. Like ``tfce``, it has no draws if it is not tested.
+    tfce : (parts, draws) array
+    """
 
-    finder, enhancer, maps = None, None, None
-    threshold = cluster_forming_r(cluster_p, df, n_tested, tail)
-    if graph and cluster_p:
-        finder = ClusterFinder(graph, float(to_statistic(np.array(threshold), df, n_tested)))
-    if graph and result.inference == "tfce":
-        enhancer = Enhancer(graph, df, n_tested, tail)
-        n_maps = np.clip(TFCE_MAP_BYTES // residuals[0].nbytes, 1, DRAWS_PER_BLOCK)
-        maps = np.empty((n_maps, residuals.shape[1]), dtype=residuals.dtype)
+    r: Array
+    clusters: Array
+    tfce: Array
 
-    maxima, enhanced = [result.null_max_r], []
-    largest = [np.empty((2, len(graph.parts) if graph else 0, 0))]
-    for block in blocks:
-        for rows in slices(len(block), len(block if maps is None else maps)):
-            columns, n_draws = block[rows].transpose(1, 0, 2), rows.stop - rows.start
-            found = extreme_correlations(
-                columns[:n_tested],
-                residuals,
-                nuisance=columns[n_tested:],
-                tail=tail,
-                threshold=float(refitted(np.array(threshold), -1)) if finder else None,
-                out=None if maps is None else maps[:n_draws],
-                num_threads=num_threads,
-            )
-            maxima.append(refitted(found.maxima))
-            if finder:
-                statistics = to_statistic(refitted(found.values), df, n_tested)
-                largest.append(finder.largest(n_draws, found.draws, found.features, statistics))
-            if enhancer and maps is not None:
-                enhanced.append(enhancer.largest(maps[:n_draws], coupling, num_threads))
 
-    result = replace(result, null_max_r=np.concatenate(maxima))
-    observed = result.tested_r
-    if finder:
-        statistic, passed = (
-            to_statistic(observed, df, n_tested),
-            directed(observed, tail) > threshold,
+class _RelabelingTest:
+    """Finds the null of the largest correlation, cluster and TFCE, in one pass over the draws."""
+
+    def __init__(
+        self,
+        result: GLMResult,
+        residuals: Array,
+        coupling: float,
+        cluster_p: float,
+        num_threads: int,
+    ) -> None:
+        self._result, self._residuals = result, residuals
+        self._coupling, self._num_threads = coupling, num_threads
+        graph, df, n_tested, tail = result.graph, result.df, result.numerator_df, result.tail
+        self._statistic = partial(to_statistic, df=df, numerator_df=n_tested)
+        self._threshold = np.array(cluster_forming_r(cluster_p, df, n_tested, tail))
+        self._finder, self._enhancer, self._maps = None, None, None
+        if graph and cluster_p:
+            self._finder = ClusterFinder(graph, float(self._statistic(self._threshold)))
+        if graph and result.inference == "tfce":
+            self._enhancer = Enhancer(graph, df, n_tested, tail)
+            n_maps = np.clip(TFCE_MAP_BYTES // residuals[0].nbytes, 1, DRAWS_PER_BLOCK)
+            self._maps = np.empty((n_maps, residuals.shape[1]), dtype=residuals.dtype)
+        n_parts = len(graph.parts) if graph else 0
+        self._empty = _Null(result.null_max_r, np.empty((2, n_parts, 0)), np.empty((n_parts, 0)))
+
+    def null(self, blocks: Iterable[Array]) -> _Null:
+        """Return the null for blocks of (draws, columns, rows) relabeled designs."""
+        at_once = DRAWS_PER_BLOCK if self._maps is None else len(self._maps)
+        return self._join(
+            self._largest(block[rows]) for block in blocks for rows in slices(len(block), at_once)
         )
-        result = replace(result, clusters=finder.clusters(statistic, passed, np.dstack(largest)))
-    if enhancer and graph:
-        parts = graph.by_feature(range(len(graph.parts)))
-        test = PartMaxima(np.abs(enhancer.whole_map(observed)), parts, np.hstack(enhanced))
-        exact = tfce(enhancer.heights(to_statistic(observed, df)), graph, tail)
-        result = replace(result, tfce=exact, tfce_test=test)
-    return result
+
+    def _join(self, nulls: Iterable[_Null]) -> _Null:
+        return _Null(
+            *(np.concatenate(own, axis=-1) for own in zip(self._empty, *nulls, strict=True))
+        )
+
+    def _refitted(self, r: Array, *, inverse: bool = False) -> Array:
+        """Return a correlation as it would be if the nuisance were fitted again in its draw."""
+        coupling = -self._coupling if inverse else self._coupling
+        return r / np.sqrt(np.maximum(1 - coupling * r**2, r**2)) if coupling else r
+
+    def _largest(self, designs: Array) -> _Null:
+        columns, n_tested = designs.transpose(1, 0, 2), self._result.numerator_df
+        maps = None if self._maps is None else self._maps[: len(designs)]
+        threshold = float(self._refitted(self._threshold, inverse=True))
+        found = extreme_correlations(
+            columns[:n_tested],
+            self._residuals,
+            nuisance=columns[n_tested:],
+            tail=self._result.tail,
+            threshold=threshold if self._finder else None,
+            out=maps,
+            num_threads=self._num_threads,
+        )
+        _, clusters, enhanced = self._empty
+        if self._finder:
+            statistics = self._statistic(self._refitted(found.values))
+            clusters = self._finder.largest(len(designs), found.draws, found.features, statistics)
+        if self._enhancer and maps is not None:
+            enhanced = self._enhancer.largest(maps, self._coupling, self._num_threads)
+        return _Null(self._refitted(found.maxima), clusters, enhanced)
+
+    def conclude(self, nulls: Iterable[_Null]) -> GLMResult:
+        """Return the result with its tests against these nulls."""
+        null = self._join(nulls)
+        result = replace(self._result, null_max_r=null.r)
+        observed, graph = result.tested_r, result.graph
+        if self._finder:
+            passed = directed(observed, result.tail) > self._threshold
+            clusters = self._finder.clusters(self._statistic(observed), passed, null.clusters)
+            result = replace(result, clusters=clusters)
+        if self._enhancer and graph:
+            parts = graph.by_feature(range(len(graph.parts)))
+            test = PartMaxima(np.abs(self._enhancer.whole_map(observed)), parts, null.tfce)
+            heights = self._enhancer.heights(to_statistic(observed, result.df))
+            result = replace(result, tfce=tfce(heights, graph, result.tail), tfce_test=test)
+        return result

@@ -16,6 +16,7 @@ from nipype_power.methods.contrasts import MEAN, Contrast
 from nipype_power.methods.factors import Factors
 from nipype_power.methods.glm import fit_glm
 from nipype_power.methods.glm_result import GLMResult
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
 from nipype_power.methods.spatial.graph import Graph
@@ -69,6 +70,7 @@ def group_contrast(
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
     progress: Progress = no_progress,
+    job: Job | None = None,
     **options: Any,
 ) -> ContrastResult:
     """Test a contrast of cell means at each feature: one-sample, paired, two-sample, t or F.
@@ -97,6 +99,8 @@ def group_contrast(
         See `RunOptions`.
     progress : callable, optional
         Receives the proportion of the work that is done.
+    job : Job, optional
+        Shares the resamples with other processes; see `Job`.
     **options
         See `ContrastOptions`.
 
@@ -125,6 +129,7 @@ def group_contrast(
         seed=seed,
         num_threads=num_threads,
         progress=progress,
+        job=job,
     )
     result = replace(result, curved=model.curved)
     return ContrastResult(

@@ -13,6 +13,7 @@ from nipype_power.methods.arrays import Array, as_matrix
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.glm import fit_glm
 from nipype_power.methods.glm_result import GLMResult
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.linear_model import GLMDesign
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import family_codes
@@ -38,6 +39,7 @@ def regress(
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
     progress: Progress = no_progress,
+    job: Job | None = None,
     **options: Any,
 ) -> GLMResult:
     """Regress each feature on one measure, an intercept and the confounds.
@@ -69,6 +71,8 @@ def regress(
         See `RunOptions`.
     progress : callable, optional
         Receives the proportion of the work that is done.
+    job : Job, optional
+        Shares the resamples with other processes; see `Job`.
     **options
         See `RegressionOptions`.
 
@@ -110,6 +114,7 @@ def regress(
         seed=seed,
         num_threads=num_threads,
         progress=progress,
+        job=job,
     )
     return replace(result, curved=nuisance.curved)
 

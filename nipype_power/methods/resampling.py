@@ -46,6 +46,15 @@ class Draws:
         """Use given resamples, of shape (resamples, rows)."""
         return cls(len(indices), lambda block: indices[block * DRAWS_PER_BLOCK :])
 
+    def split(self) -> list["Draws"]:
+        """Return each block as draws of its own, which are still to be made."""
+
+        def only(number: int, count: int) -> Draws:
+            return Draws(count, lambda _: self.make_block(number), self.changes)
+
+        parts = enumerate(slices(self.count, DRAWS_PER_BLOCK))
+        return [only(number, part.stop - part.start) for number, part in parts]
+
     def blocks(self, progress: Progress = no_progress, *, n_values: int = 1) -> Iterator[Array]:
         """Yield arrays of shape (at most `DRAWS_PER_BLOCK`, ...).
 
@@ -71,12 +80,14 @@ def _parts(n_draws: int, n_values: int) -> list[slice]:
     return slices(n_draws, fitting(n_values, DRAWS_PER_BLOCK))
 
 
-def blocks_together(
-    draws: Sequence[Draws], progress: Progress = no_progress, *, n_values: int = 1
-) -> Iterator[tuple[Array, ...]]:
-    """Yield the blocks of equally many draws side by side; see `Draws.blocks`."""
-    others = (other.blocks(n_values=n_values) for other in draws[1:])
-    return zip(draws[0].blocks(progress, n_values=n_values), *others, strict=True)
+def split_together(draws: Sequence[Draws]) -> list[tuple[Draws, ...]]:
+    """Return the blocks of equally many draws side by side; see `Draws.split`."""
+    return list(zip(*(own.split() for own in draws), strict=True))
+
+
+def blocks_together(draws: Sequence[Draws], *, n_values: int = 1) -> Iterator[tuple[Array, ...]]:
+    """Yield the arrays of equally many draws side by side; see `Draws.blocks`."""
+    return zip(*(own.blocks(n_values=n_values) for own in draws), strict=True)
 
 
 def group_rows(codes: Array) -> list[Array]:

@@ -16,7 +16,13 @@ from nipype_power.interfaces import (
 from nipype_power.options import RunOptions
 from nipype_power.options.decoding import DecodingOptions, SampleOptions, SearchlightOptions
 from nipype_power.workflows.fields import with_fields
-from nipype_power.workflows.wiring import add_inputnode, add_outputnode, data_fields, make_node
+from nipype_power.workflows.wiring import (
+    add_inputnode,
+    add_outputnode,
+    data_fields,
+    make_jobs,
+    make_node,
+)
 
 _TO_GROUP = [
     ("out_files", "in_files"),
@@ -94,8 +100,7 @@ def init_searchlight_wf(
     """
     run: dict[str, Any] = {"seed": seed, "omp_nthreads": omp_nthreads}
     prepare = make_node(PrepareSearchlight, "prepare", options, iterfield=["participant"], **run)
-    blocks = make_node(SearchlightBlock, "blocks", iterfield=["block"], n_blocks=n_blocks, **run)
-    blocks.inputs.block = list(range(n_blocks))
+    blocks = make_jobs(SearchlightBlock, n_blocks, **run)
     summary = make_node(
         SearchlightSummary, "summary", seed=seed, iterfield=["prepared_files", "block_files"]
     )

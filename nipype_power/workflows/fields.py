@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
-from nipype_power.interfaces.specs import NodeInputSpec
+from nipype_power.interfaces.jobs import SplitInputSpec
 from nipype_power.options import ReadingOptions
 from nipype_power.options.base import describe
 
@@ -28,7 +28,7 @@ def with_fields(
     also : Options class, optional
         Options that are fields, as `ReadingOptions` always are.
     """
-    hidden = {*NodeInputSpec.class_trait_names(), *but}
+    hidden = {*SplitInputSpec.class_trait_names(), *but}
     as_fields = {x.name for own in (ReadingOptions, also) if own for x in describe(own)}
     inputs = {
         name: trait

@@ -3,6 +3,7 @@
 from nipype import Workflow
 
 from nipype_power.interfaces import BehaviorPLS, MultiblockPLS, TaskPLS
+from nipype_power.methods.resampling import DRAWS_PER_BLOCK
 from nipype_power.options import (
     BehaviorPLSOptions,
     MultiblockPLSOptions,
@@ -23,6 +24,7 @@ _INTERFACES = {
 def init_pls_wf(
     *,
     options: BehaviorPLSOptions | TaskPLSOptions | MultiblockPLSOptions | None = None,
+    n_blocks: int = 1,
     seed: int = RunOptions.seed,
     omp_nthreads: int = 1,
     name: str = "pls_wf",
@@ -35,10 +37,13 @@ def init_pls_wf(
     ----------
     options : BehaviorPLSOptions, TaskPLSOptions or MultiblockPLSOptions, optional
         Their class chooses the node: `BehaviorPLS`, the default, `TaskPLS` or `MultiblockPLS`.
+    n_blocks : int
+        Jobs to split the resamples into, for MultiProc or SLURM. Each gets 250 or more. It changes
+        no result.
     seed : int
         Seed of all random draws.
     omp_nthreads : int
-        Threads of the node.
+        Threads of each job.
     name : str
         The workflow's name, and that of its folder in the work directory.
     """
@@ -46,4 +51,5 @@ def init_pls_wf(
     node = make_node(
         _INTERFACES[type(options)], "pls", options, seed=seed, omp_nthreads=omp_nthreads
     )
-    return single_node_workflow(node, type(options), name)
+    most = (options.n_permutations + options.n_bootstraps) // DRAWS_PER_BLOCK
+    return single_node_workflow(node, type(options), name, min(n_blocks, most))

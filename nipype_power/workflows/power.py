@@ -1,18 +1,15 @@
 """The power workflow."""
 
-from typing import Any
-
 from nipype import Workflow
 
 from nipype_power.interfaces.power import RFTPower
-from nipype_power.interfaces.power_simulation import PlanSimulation, SimulateStudies
 from nipype_power.options import RunOptions
 from nipype_power.options.power import EffectOptions, PowerOptions
 from nipype_power.workflows.fields import with_fields
-from nipype_power.workflows.wiring import add_inputnode, add_outputnode, data_fields, make_node
+from nipype_power.workflows.wiring import make_node, single_node_workflow
 
 
-@with_fields(RFTPower, but=["simulation_file", "detections_files"], also=EffectOptions)
+@with_fields(RFTPower, also=EffectOptions)
 def init_power_wf(
     *,
     options: PowerOptions | None = None,
@@ -40,21 +37,6 @@ def init_power_wf(
     name : str
         The workflow's name, and that of its folder in the work directory.
     """
-    settings: dict[str, Any] = {"seed": seed, "omp_nthreads": omp_nthreads}
-    power, workflow = make_node(RFTPower, "power", options, **settings), Workflow(name=name)
-    fields = data_fields(power, PowerOptions, "simulation_file", "detections_files")
-    if options and options.inference != "voxel":
-        plan = make_node(PlanSimulation, "plan", options, n_blocks=n_blocks, **settings)
-        simulate = make_node(SimulateStudies, "simulate", iterfield=["tasks"], **settings)
-        add_inputnode(workflow, fields, plan, power)
-        workflow.connect(
-            [
-                (plan, simulate, [("simulation_file", "simulation_file"), ("blocks", "tasks")]),
-                (plan, power, [("simulation_file", "simulation_file")]),
-                (simulate, power, [("detections_file", "detections_files")]),
-            ]
-        )
-    else:
-        add_inputnode(workflow, fields, power)
-    add_outputnode(workflow, power)
-    return workflow
+    node = make_node(RFTPower, "power", options, seed=seed, omp_nthreads=omp_nthreads)
+    is_simulated = options and options.inference != "voxel"
+    return single_node_workflow(node, PowerOptions, name, n_blocks if is_simulated else 1)

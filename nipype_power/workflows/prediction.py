@@ -11,6 +11,7 @@ from nipype_power.workflows.wiring import (
     add_inputnode,
     add_outputnode,
     data_fields,
+    make_jobs,
     make_node,
     same_names,
     single_node_workflow,
@@ -45,16 +46,7 @@ def init_prediction_wf(
         The workflow's name, and that of its folder in the work directory.
     """
     prepare = make_node(PreparePrediction, "prepare", options, seed=seed, omp_nthreads=omp_nthreads)
-    blocks = make_node(
-        PredictionBlock,
-        "blocks",
-        options,
-        seed=seed,
-        omp_nthreads=omp_nthreads,
-        iterfield=["block"],
-        n_blocks=n_blocks,
-    )
-    blocks.inputs.block = list(range(n_blocks))
+    blocks = make_jobs(PredictionBlock, n_blocks, options, seed=seed, omp_nthreads=omp_nthreads)
     summary = make_node(PredictionSummary, "summary", options, seed=seed, omp_nthreads=omp_nthreads)
 
     workflow = Workflow(name=name)

@@ -6,7 +6,7 @@ from typing import Any
 
 from nipype import IdentityInterface, Merge, Node, Workflow
 
-from nipype_power.interfaces.specs import NodeInputSpec
+from nipype_power.interfaces.jobs import AnalysisBlock, PrepareAnalysis, SplitInputSpec
 from nipype_power.options.base import Options, describe
 from nipype_power.workflows.nodes import StepMapNode, StepNode
 
@@ -34,10 +34,21 @@ def make_node(
     return StepNode(interface, name, n_procs=omp_nthreads)
 
 
+def make_jobs(
+    interface_class: type, n_blocks: int, options: Options | None = None, **settings: Any
+) -> Node:
+    """Return a MapNode with one item for each of the jobs that share an analysis' work."""
+    node = make_node(
+        interface_class, "blocks", options, iterfield=["block"], n_blocks=n_blocks, **settings
+    )
+    node.inputs.block = list(range(n_blocks))
+    return node
+
+
 def data_fields(node: Node, options_class: type[Options], *also_set: str) -> list[str]:
     """Return a node's inputs that describe the data: all but the options and ``also_set``."""
     settings = {option.name for option in describe(options_class)}
-    settings |= {*NodeInputSpec().copyable_trait_names(), *also_set}
+    settings |= {*SplitInputSpec().copyable_trait_names(), *also_set}
     return sorted(set(node.inputs.copyable_trait_names()) - settings)
 
 
@@ -76,10 +87,25 @@ def add_outputnode(workflow: Workflow, *nodes: Node) -> Node:
     return outputnode
 
 
-def single_node_workflow(node: Node, options_class: type[Options], name: str) -> Workflow:
-    """Return a workflow that offers one node's data inputs and all its outputs."""
-    workflow = Workflow(name=name)
-    add_inputnode(workflow, data_fields(node, options_class), node)
+def single_node_workflow(
+    node: Node, options_class: type[Options], name: str, n_blocks: int = 1
+) -> Workflow:
+    """Return a workflow that offers one node's data inputs and all its outputs.
+
+    With several ``n_blocks``, jobs before the node, a `SplitAnalysis`, do most of its work.
+    """
+    workflow, readers = Workflow(name=name), [node]
+    if n_blocks > 1:
+        same = PrepareAnalysis(type(node.interface), **node.inputs.get_traitsfree())
+        prepare = StepNode(same, "prepare", n_procs=node.n_procs)
+        blocks = make_jobs(
+            AnalysisBlock, n_blocks, seed=node.inputs.seed, omp_nthreads=node.n_procs
+        )
+        workflow.connect(prepare, "prepared_file", blocks, "prepared_file")
+        workflow.connect(prepare, "prepared_file", node, "prepared_file")
+        workflow.connect(blocks, "block_file", node, "block_files")
+        readers.append(prepare)
+    add_inputnode(workflow, data_fields(node, options_class), *readers)
     add_outputnode(workflow, node)
     return workflow
 

@@ -105,11 +105,11 @@ class Examples:
         (t_map,) = self.outputs("BrainBehaviorRegression", "t_maps")["t_maps"]
         return {"stat_map": t_map, **smoothness}
 
-    def PlanSimulation(self):
-        return self.RFTPower() | {"inference": "cluster", "n_studies": 40, "sizes": [20]}
+    def PrepareAnalysis(self):
+        return self.BehaviorPLS() | {"analysis": interfaces.BehaviorPLS}
 
-    def SimulateStudies(self):
-        return {"tasks": [0], **self.outputs("PlanSimulation", "simulation_file")}
+    def AnalysisBlock(self):
+        return {"block": 0, "n_blocks": 2, **self.outputs("PrepareAnalysis", "prepared_file")}
 
     def RFTPower(self):
         return {"mask_file": self.study.mask_file, "effect_size": 1.0, "fwhm_mm": [40]}

@@ -9,6 +9,7 @@ from statsmodels.stats import power as textbook
 from benchmarks.validate_simulated_power import TESTS, nested_power
 from nipype_power.errors import InputError
 from nipype_power.methods.confounds import unit_residuals
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.power import StudyDesign, typical_smoothness
 from nipype_power.methods.power.ball import Ball
 from nipype_power.methods.power.literature import PublishedPeak, attenuation, effect_of_peak
@@ -88,10 +89,11 @@ def test_curves_depend_on_neither_threads_nor_blocks():
     simulator = Simulator(NOISE, GRAPH, StudyDesign(), options)
     scenario = Scenario.filling([REGION], -0.8, MASK.size)
     simulation = Simulation.of(simulator, [scenario], [0.7], seed=0)
-    numbers = range(len(simulation.tasks))
     (whole,) = simulation.places(simulation.run())
-    in_blocks = simulation.run(numbers[1::2], num_threads=2) | simulation.run(numbers[::2])
-    (split,) = simulation.places(in_blocks)
+    jobs = [Job(0, 2), Job(1, 2)]
+    for num_threads, job in enumerate(jobs, 1):
+        simulation.run(job, num_threads=num_threads)
+    (split,) = simulation.places(simulation.run(Job(done=jobs[0].done | jobs[1].done)))
     for test, curve in whole.power.items():
         assert_array_equal(curve, split.power[test])
         assert (np.diff(curve) >= 0).all()

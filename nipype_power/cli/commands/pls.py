@@ -6,7 +6,7 @@ from typing import Any
 
 from nipype_power.cli.data import add_data_arguments, data_from, execute_on_data, with_mean
 from nipype_power.cli.flags import add_options, options_from
-from nipype_power.cli.running import add_run_arguments, builder_arguments
+from nipype_power.cli.running import add_run_arguments, builder_arguments, count_blocks
 from nipype_power.errors import InputError
 from nipype_power.options import BehaviorPLSOptions, MultiblockPLSOptions, TaskPLSOptions
 from nipype_power.options.declaration import refuse_set
@@ -46,5 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from nipype_power.workflows import init_pls_wf
 
-    workflow = init_pls_wf(options=options, **builder_arguments(arguments))
+    workflow = init_pls_wf(
+        options=options, n_blocks=count_blocks(arguments), **builder_arguments(arguments)
+    )
     execute_on_data(workflow, with_mean(data_from(arguments), arguments), arguments)

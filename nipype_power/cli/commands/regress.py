@@ -11,7 +11,7 @@ from nipype_power.cli.data import (
     with_mean,
 )
 from nipype_power.cli.flags import add_options, options_from
-from nipype_power.cli.running import add_run_arguments, builder_arguments
+from nipype_power.cli.running import add_run_arguments, builder_arguments, count_blocks
 from nipype_power.errors import InputError
 from nipype_power.options import ContrastOptions, RegressionOptions
 from nipype_power.options.inputs import DesignInputs, RegressionInputs
@@ -45,5 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from nipype_power.workflows import init_regression_wf
 
-    workflow = init_regression_wf(options=options, **builder_arguments(arguments))
+    workflow = init_regression_wf(
+        options=options, n_blocks=count_blocks(arguments), **builder_arguments(arguments)
+    )
     execute_on_data(workflow, inputs, arguments)

@@ -14,6 +14,7 @@ from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.decoding.information import assess_maps
 from nipype_power.interfaces.decoding.inputs import SamplesInputSpec
 from nipype_power.interfaces.decoding.questions import settings_of
+from nipype_power.interfaces.jobs import BlockInputSpec
 from nipype_power.interfaces.specs import (
     AnalysisOutputSpec,
     InputFile,
@@ -33,6 +34,7 @@ from nipype_power.methods.decoding import SearchlightResult, searchlight
 from nipype_power.methods.decoding.diagnostics import local_smoothness
 from nipype_power.methods.decoding.information import MAPS_FOR_A_GROUP
 from nipype_power.methods.decoding.local.analysis import join_parts
+from nipype_power.methods.jobs import Job
 from nipype_power.options.decoding import SearchlightOptions
 from nipype_power.options.inputs import SearchlightInputs
 
@@ -79,12 +81,10 @@ def _prepare(inputs: Any, folder: OutputFolder) -> list[str]:
     return Prepared.hand_over(folder.path, source, variants, centers, reading, options)
 
 
-class _BlockInputSpec(NodeInputSpec):
+class _BlockInputSpec(BlockInputSpec):
     prepared_files = traits.List(
         traits.List(InputFile()), mandatory=True, desc="of PrepareSearchlight, for each participant"
     )
-    block = traits.Int(0, usedefault=True, desc="which block to compute, from 0")
-    n_blocks = traits.Int(1, usedefault=True, desc="how many blocks there are")
 
 
 class _BlockOutputSpec(TraitedSpec):
@@ -103,11 +103,11 @@ class SearchlightBlock(Step):
         return largest + _GB_PER_THREAD * self.num_threads
 
     def _work(self, folder: OutputFolder) -> None:
-        everyone, block = self.inputs.prepared_files, (self.inputs.block, self.inputs.n_blocks)
+        everyone, job = self.inputs.prepared_files, self.inputs.job()
         self._results["block_files"] = [
             save_work(
                 folder.add(f"maps-{index}.pkl"),
-                _compute(self, Prepared.take_over(files), block, (index, len(everyone))),
+                _compute(self, Prepared.take_over(files), job, (index, len(everyone))),
             )
             for index, files in enumerate(everyone)
         ]
@@ -132,7 +132,7 @@ def _prepared_gb(files: Sequence[str]) -> float:
 
 
 def _compute(
-    node: Step, prepared: Prepared, block: tuple[int, int], turn: tuple[int, int]
+    node: Step, prepared: Prepared, job: Job, turn: tuple[int, int]
 ) -> list[SearchlightResult]:
     """Run a block of each variant, as a ``turn`` of the node's work. Only the main is tested."""
     options, count, results = prepared.options, len(prepared.variants), []
@@ -150,7 +150,7 @@ def _compute(
                     replace(options, n_permutations=0) if index else options, samples.layout
                 ),
                 n_null_maps=_n_null_maps(options),
-                part=block,
+                part=(job.number, job.n_jobs),
                 **node.run_arguments(part=turn[0] * count + index, of=turn[1] * count),
             )
         )
@@ -320,4 +320,4 @@ class Searchlight(SearchlightSummary):
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         prepared = Prepared.take_over(_prepare(self.inputs, self._scratch))
-        return self._summarize(folder, prepared, _compute(self, prepared, (0, 1), (0, 1)))
+        return self._summarize(folder, prepared, _compute(self, prepared, Job(), (0, 1)))

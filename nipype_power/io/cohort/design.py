@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Design:
             )
         ]
 
-    def model_arguments(self) -> dict[str, Array | None]:
+    def model_arguments(self) -> dict[str, Any]:
         """Return the ``confounds``, ``sites`` and ``families`` that the methods take."""
         return {
             "confounds": self.matrix("confounds"),

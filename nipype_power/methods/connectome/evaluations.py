@@ -1,9 +1,9 @@
 """Many cross-validations as parts that any number of jobs can share."""
 
-import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,13 @@ from nipype_power.methods.connectome.validation import (
     no_metrics,
     permutation_batches,
 )
-from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
+from nipype_power.methods.jobs import Job
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas, stage
 from nipype_power.methods.resampling import permutation_p
 
 Rows = list[dict[str, Any]]
+Measurements = list[Array]
+"""The (scores, 4) metrics of each of an evaluation's parts."""
 
 _COST_OF_BATCH = 10  # in cross-validations of one score, roughly
 
@@ -55,25 +58,22 @@ class Evaluation:
         """None for the true score, and then the batches of permutations."""
         return [*([] if self.null_only else [None]), *permutation_batches(self.plan)]
 
-    def run(self, parts: Sequence[slice | None], num_threads: int) -> Iterator[Array]:
-        """Yield the (scores, 4) metrics of some parts."""
-        scans, pairs = list(self.scans()), None
-        if self.kept is not None:
-            scans = [edges.compress(self.kept, axis=1) for edges in scans]
-            pairs = node_pairs(count_nodes(len(self.kept)))[:, self.kept]
-        validation = Validation.of(scans, self.plan, pairs=pairs, num_threads=num_threads)
-        for part in parts:
+    def run(self, job: Job, num_threads: int, progress: Progress) -> list[Array]:
+        """Return the (scores, 4) metrics of each part that the job has."""
+
+        @cache
+        def validation() -> Validation:
+            scans, pairs = list(self.scans()), None
+            if self.kept is not None:
+                scans = [edges.compress(self.kept, axis=1) for edges in scans]
+                pairs = node_pairs(count_nodes(len(self.kept)))[:, self.kept]
+            return Validation.of(scans, self.plan, pairs=pairs, num_threads=num_threads)
+
+        def metrics(part: slice | None) -> Array:
             scores = self.plan.score[:, None] if part is None else self.plan.null_scores[part]
-            yield validation.metrics(scores)
+            return validation().metrics(scores)
 
-
-@dataclass(frozen=True)
-class Measurements:
-    """A part's ``evaluation``, its ``first`` permutation or -1, and (scores, 4) ``metrics``."""
-
-    evaluation: int
-    first: int
-    metrics: Array
+        return list(job.map(metrics, self.parts, progress))
 
 
 @dataclass(frozen=True)
@@ -111,41 +111,31 @@ class Outcome:
 def run_evaluations(
     evaluations: Sequence[Evaluation],
     *,
-    block: int = 0,
-    n_blocks: int = 1,
+    job: Job | None = None,
     num_threads: int = 1,
     progress: Progress = no_progress,
 ) -> list[Measurements]:
-    """Run one block of the evaluations' parts, which are dealt to the blocks in turn."""
-    turns = itertools.cycle(range(n_blocks))
-    dealt = [
-        [part for part in evaluation.parts if next(turns) == block] for evaluation in evaluations
-    ]
-    costs = np.cumsum([_COST_OF_BATCH if part else 1 for parts in dealt for part in parts])
-    measured: list[Measurements] = []
-    for number, (evaluation, parts) in enumerate(zip(evaluations, dealt, strict=True)):
-        for part, metrics in zip(parts, evaluation.run(parts, num_threads), strict=False):
-            progress(costs[len(measured)] / costs[-1])
-            first = -1 if part is None else part.start
-            measured.append(Measurements(number, first, metrics))
-    return measured
-
-
-def gather(evaluations: Sequence[Evaluation], measured: Iterable[Measurements]) -> list[Outcome]:
-    """Put all blocks' measurements together, by condition."""
-    empty = no_metrics(evaluations[0].plan.cases)
-    found: dict[tuple[int, bool], list[Array]] = defaultdict(lambda: [empty])
-    for each in sorted(measured, key=lambda each: each.first):
-        found[each.evaluation, each.first >= 0].append(each.metrics)
-    draws = defaultdict(list)
-    for number, evaluation in enumerate(evaluations):
-        draws[evaluation.analysis, tuple(evaluation.condition.items())].append(number)
+    """Run the evaluations, or with a ``job`` its share of their parts."""
+    job = job or Job()
+    costs = [sum(_COST_OF_BATCH if part else 1 for part in each.parts) for each in evaluations]
+    ends = np.cumsum([0, *costs]) / max(sum(costs), 1)
     return [
-        Outcome(
-            analysis,
-            dict(condition),
-            np.vstack([metrics for number in numbers for metrics in found[number, False]]),
-            np.mean([np.vstack(found[number, True]) for number in numbers], axis=0),
-        )
-        for (analysis, condition), numbers in draws.items()
+        evaluation.run(job, num_threads, stage(progress, *ends[number : number + 2]))
+        for number, evaluation in enumerate(evaluations)
+    ]
+
+
+def gather(evaluations: Sequence[Evaluation], measured: Sequence[Measurements]) -> list[Outcome]:
+    """Put the evaluations' measurements together, by condition."""
+    empty = no_metrics(evaluations[0].plan.cases)
+    observed: dict[Any, list[Array]] = defaultdict(list)
+    nulls = defaultdict(list)
+    for evaluation, parts in zip(evaluations, measured, strict=True):
+        key = evaluation.analysis, tuple(evaluation.condition.items())
+        n_observed = 0 if evaluation.null_only else 1
+        observed[key] += parts[:n_observed]
+        nulls[key].append(np.vstack([empty, *parts[n_observed:]]))
+    return [
+        Outcome(key[0], dict(key[1]), np.vstack([empty, *observed[key]]), np.mean(null, axis=0))
+        for key, null in nulls.items()
     ]

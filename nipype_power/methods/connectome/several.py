@@ -1,7 +1,7 @@
 """The predictions of several targets in one sample, tested together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.connectome.prediction import PredictionResult
 from nipype_power.methods.connectome.targets import Target
 from nipype_power.methods.connectome.validation import tested
+from nipype_power.methods.parallel import spans
 from nipype_power.methods.resampling import permutation_p
 
 
@@ -42,16 +43,11 @@ class Experiments:
 
     def conclude(self, measured: Sequence[Measurements], num_threads: int = 1) -> list[Prediction]:
         """Return each target's prediction, from the measurements of all `evaluations`."""
-        found, start = [], 0
-        for experiment in self.each:
-            stop = start + len(experiment.evaluations)
-            own = [
-                replace(m, evaluation=m.evaluation - start)
-                for m in measured
-                if start <= m.evaluation < stop
-            ]
-            found.append(experiment.conclude(own, num_threads))
-            start = stop
+        parts = spans(len(experiment.evaluations) for experiment in self.each)
+        found = [
+            experiment.conclude(measured[own], num_threads)
+            for experiment, own in zip(self.each, parts, strict=True)
+        ]
         p_values = corrected_p([result for result, _ in found]).tolist()
         return [
             Prediction(target, experiment.plan, *own, p, len(found))

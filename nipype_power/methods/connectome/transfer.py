@@ -1,6 +1,5 @@
 """How a model carries over to another sample."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +21,8 @@ from nipype_power.methods.connectome.validation import (
 )
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.held_out import held_out_estimate
-from nipype_power.methods.parallel import slices
+from nipype_power.methods.jobs import Job
+from nipype_power.methods.parallel import Progress, slices
 from nipype_power.methods.resampling import DRAWS_PER_BLOCK, family_codes
 from nipype_power.methods.roc import Classification, balancing_weights
 from nipype_power.options.base import Relabeling, RelabelingOptions, RunOptions
@@ -160,7 +160,10 @@ class TransferEvaluation(Evaluation):
     counts: Array
     target: Array
 
-    def run(self, parts: Sequence[slice | None], num_threads: int) -> Iterator[Array]:  # noqa: D102
+    def run(self, job: Job, num_threads: int, progress: Progress) -> list[Array]:  # noqa: D102
+        return list(job.map(lambda _: self._metrics(), self.parts, progress))
+
+    def _metrics(self) -> Array:
         rows, confounds = np.repeat(np.arange(len(self.counts)), self.counts), self.plan.removed
         source = adjust_for(self.plan.score[rows], confounds[rows])
         observed = adjust_for(self.plan.score[self.target], confounds[self.target])
@@ -173,4 +176,4 @@ class TransferEvaluation(Evaluation):
             metrics.append(
                 with_auc(found, observed[:, None], z[:, None], cases, confounds[self.target])
             )
-        yield np.mean(metrics, axis=0)
+        return np.mean(metrics, axis=0)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import (
     BLOCK_BYTES,
     Progress,
@@ -25,7 +26,7 @@ from nipype_power.methods.parallel import (
 from nipype_power.methods.pls.decomposition import Decomposition
 from nipype_power.methods.pls.gram import Gram
 from nipype_power.methods.pls.model import PLSModel, Term, weighted_rows
-from nipype_power.methods.resampling import Draws, blocks_together
+from nipype_power.methods.resampling import Draws, blocks_together, split_together
 
 _FEATURES_PER_TILE = 256  # keeps a draws × features product in cache
 
@@ -61,6 +62,7 @@ def bootstrap(
     count_observed: bool = True,
     num_threads: int = 1,
     progress: Progress = no_progress,
+    job: Job | None = None,
 ) -> Bootstrap:
     """Resample the model.
 
@@ -77,26 +79,24 @@ def bootstrap(
     count_observed : bool
         Whether the observed saliences count as one more draw.
     """
-    loadings, observed = found.design_saliences, found.scaled_saliences
-    linear = len(model.blocks) == 1 and model.lengths[0] is None
-    sums = (
-        _LinearSums(model.brain, loadings.T @ model.design, gram, num_threads)
-        if linear
-        else _FeatureSums(model, observed, num_threads)
-    )
-    kept = [np.empty((3, 0, *loadings.shape))]
-    for counts in blocks_together(draws, progress, n_values=model.design.size):
-        terms = [
-            term._replace(rows=shift(term.rows, rows.start))
-            for block, own, lengths, rows in zip(
-                model.blocks, counts, model.lengths, model.rows, strict=True
-            )
-            for term in block.resampled(own, lengths)
-        ]
-        products, scores = sums.add(terms, loadings, intervals=intervals)
-        if intervals:
-            kept.append(_summarize(model, loadings, counts, products, scores))
-    first, second = sums.moments()
+    loadings = found.design_saliences
+    weights = _WeightSums(model, loadings, gram) if _WeightSums.suits(model, found, draws) else None
+    sums = weights or _FeatureSums(model, found, num_threads)
+
+    def of_block(block_draws: Sequence[Draws]) -> tuple[Array, Array]:
+        total, kept = np.zeros(sums.shape), [none_kept]
+        for counts in blocks_together(block_draws, n_values=model.design.size):
+            products, scores = sums.add(model.resampled(counts), total, intervals=intervals)
+            if intervals:
+                kept.append(_summarize(model, loadings, counts, products, scores))
+        return total, np.concatenate(kept, axis=1)
+
+    none_kept = np.empty((3, 0, *loadings.shape))
+    total, kept = np.zeros(sums.shape), [none_kept]
+    for own_total, own_kept in (job or Job()).map(of_block, split_together(draws), progress):
+        total += own_total
+        kept.append(own_kept)
+    first, second = weights.moments(total, num_threads) if weights else total
     n_values = draws[0].count + count_observed
     variance = divide(second - first**2 / n_values, n_values - 1)
     return Bootstrap(np.sqrt(np.maximum(variance, 0)), *np.concatenate(kept, axis=1))
@@ -117,44 +117,44 @@ def _summarize(
     return np.stack([loadings @ turns, np.concatenate(drawn, axis=1), model.design @ unit_scores])
 
 
-class _LinearSums:
+class _WeightSums:
     """Where a draw only changes the weights, their spread gives every feature's standard error.
 
-    The deviations of any number of draws reduce to one triangular factor an LV. With thousands of
-    rows that factor is large, and meets the brain whenever it has filled its memory.
+    Any number of draws then reduce to a sum and a scatter matrix for each LV, which meet the brain
+    once. These are stacked, in an array of this ``shape``.
     """
 
-    def __init__(self, brain: Array, observed: Array, gram: Gram | None, num_threads: int) -> None:
-        self._brain, self._observed, self._gram = brain, observed, gram
-        self._num_threads = num_threads
-        self._total = np.zeros_like(observed)
-        self._factors: Array = np.empty((len(observed), 0, len(brain)))
-        self._moments = np.zeros((2, len(observed), brain.shape[1]))
+    def __init__(self, model: PLSModel, loadings: Array, gram: Gram | None) -> None:
+        self._brain, self._loadings, self._gram = model.brain, loadings, gram
+        self._observed = loadings.T @ model.design
+        self.shape = (len(self._observed), 1 + len(self._brain), len(self._brain))
 
-    def add(self, terms: list[Term], loadings: Array, *, intervals: bool) -> tuple[Array, Array]:
+    @staticmethod
+    def suits(model: PLSModel, found: Decomposition, draws: Sequence[Draws]) -> bool:
+        """Tell whether the model allows it, and there are few enough rows to gain by it."""
+        n_rows, n_lvs = len(model.brain), len(found.singular_values)
+        fits = 8 * n_lvs * n_rows**2 <= 2 * BLOCK_BYTES
+        return model.is_linear and fits and n_rows < draws[0].count
+
+    def add(self, terms: list[Term], total: Array, *, intervals: bool) -> tuple[Array, Array]:
         weights = np.zeros((len(self._observed), terms[0].regressors.shape[1], len(self._brain)))
         for term, effects in zip(terms, _effects_of(terms), strict=True):
-            weights[..., term.rows] = np.tensordot(loadings[effects].T, term.regressors, 1)
+            weights[..., term.rows] = np.tensordot(self._loadings[effects].T, term.regressors, 1)
         deviations = weights - self._observed[:, None]
-        self._total += deviations.sum(axis=1)
-        self._factors = _reduced(np.concatenate([self._factors, deviations], axis=1))
-        if self._factors.nbytes > 2 * BLOCK_BYTES:
-            self._flush()
+        total[:, 0] += deviations.sum(axis=1)
+        total[:, 1:] += deviations.transpose(0, 2, 1) @ deviations
         if not intervals:
             return np.empty(0), np.empty(0)
         assert self._gram is not None
         scores = self._gram.apply(weights)
         return scores.transpose(1, 0, 2) @ weights.transpose(1, 2, 0), scores
 
-    def moments(self) -> Array:
-        if self._factors.size:
-            self._flush()
-        return self._moments
-
-    def _flush(self) -> None:
-        rows = weighted_rows(self._factors)
-        factors = _reduced(self._factors[..., rows])
-        stacked = np.concatenate([self._total[:, None, rows], factors], axis=1)
+    def moments(self, total: Array, num_threads: int) -> Array:
+        """Return the (2, LVs, features) sums of the deviations, and of their squares."""
+        rows = weighted_rows(np.sqrt(np.abs(np.diagonal(total[:, 1:], axis1=1, axis2=2))))
+        variances, axes = np.linalg.eigh(total[:, 1:][:, rows, rows])
+        roots = np.sqrt(np.maximum(variances, 0))[..., None] * axes.transpose(0, 2, 1)
+        stacked = np.concatenate([total[:, :1, rows], roots], axis=1)
         flat = stacked.reshape(-1, stacked.shape[2]).astype(self._brain.dtype)
 
         def of_tile(features: slice) -> Array:
@@ -163,26 +163,19 @@ class _LinearSums:
             return np.stack([products[:, 0], np.einsum("lkf,lkf->lf", spread, spread)])
 
         tiles = slices(self._brain.shape[1], _FEATURES_PER_TILE)
-        parts = map_blocks(of_tile, tiles, num_threads=self._num_threads)
-        self._moments += np.concatenate(list(parts), axis=-1)
-        self._total, self._factors = np.zeros_like(self._total), self._factors[:, :0].copy()
-
-
-def _reduced(factors: Array) -> Array:
-    """Return no more rows than there are columns, with the same products of columns."""
-    return (
-        np.asarray(np.linalg.qr(factors, mode="r")) if np.greater(*factors.shape[1:]) else factors
-    )
+        parts = map_blocks(of_tile, tiles, num_threads=num_threads)
+        return np.concatenate(list(parts), axis=-1, dtype=np.float64)
 
 
 class _FeatureSums:
-    """Where each draw scales each feature anew, all features are gone through for each draw."""
+    """Goes through all features for each draw, and adds up their deviations and the squares."""
 
-    def __init__(self, model: PLSModel, observed: Array, num_threads: int) -> None:
-        self._model, self._observed, self._num_threads = model, observed, num_threads
-        self._moments = np.zeros((2, *observed.shape))
+    def __init__(self, model: PLSModel, found: Decomposition, num_threads: int) -> None:
+        self._model, self._found, self._num_threads = model, found, num_threads
+        self.shape = (2, *found.scaled_saliences.shape)
 
-    def add(self, terms: list[Term], loadings: Array, *, intervals: bool) -> tuple[Array, Array]:
+    def add(self, terms: list[Term], total: Array, *, intervals: bool) -> tuple[Array, Array]:
+        loadings = self._found.design_saliences
         if self._model.unit_effects:
             products = self._sum(terms, np.eye(len(loadings)), None, products=True, scores=False)[0]
             factors = divide(1.0, np.sqrt(np.diagonal(products, axis1=1, axis2=2))).T[..., None]
@@ -190,18 +183,19 @@ class _FeatureSums:
                 term._replace(regressors=term.regressors * factors[effects])
                 for term, effects in zip(terms, _effects_of(terms), strict=True)
             ]
-        return self._sum(terms, loadings, self._observed, products=intervals, scores=intervals)
+        return self._sum(terms, loadings, total, products=intervals, scores=intervals)
 
     def _sum(
         self,
         terms: list[Term],
         loadings: Array,
-        observed: Array | None,
+        total: Array | None,
         *,
         products: bool,
         scores: bool,
     ) -> tuple[Array, Array]:
         brain = self._model.brain
+        observed = None if total is None else self._found.scaled_saliences
         work = _Pass.of(brain, terms, loadings)
         tasks = slices(brain.shape[1])
         results = map_blocks(
@@ -211,14 +205,11 @@ class _FeatureSums:
         )
         all_products, all_scores = np.zeros(()), np.zeros(())
         for features, (moments, own_products, own_scores) in zip(tasks, results, strict=True):
-            if observed is not None:
-                self._moments[..., features] += moments
+            if total is not None:
+                total[..., features] += moments
             all_products = all_products + own_products
             all_scores = all_scores + own_scores.astype(np.float64)
         return all_products, all_scores
-
-    def moments(self) -> Array:
-        return self._moments
 
 
 def _effects_of(terms: list[Term]) -> list[slice]:

@@ -11,7 +11,8 @@ from scipy import special
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.contrasts import Contrast, contrast_weights
-from nipype_power.methods.parallel import Progress, stage
+from nipype_power.methods.jobs import Job
+from nipype_power.methods.parallel import Progress, no_progress, stage
 from nipype_power.methods.pls.behavior_block import BehaviorBlock
 from nipype_power.methods.pls.bootstrap import Bootstrap, bootstrap
 from nipype_power.methods.pls.decomposition import Decomposition, fit
@@ -57,9 +58,11 @@ def analyze(
     options: PLSOptions,
     own: OwnResamples,
     run: RunOptions,
-    progress: Progress,
+    progress: Progress = no_progress,
+    job: Job | None = None,
 ) -> FittedPLS:
     """Run PLS on the caller's (rows, features) brain; non-rotated if there are ``contrasts``."""
+    job = job or Job()
     effects = [label for block in blocks for label in block.labels]
     weights = None if contrasts is None else unit_contrasts(contrasts, effects)
     draws = _bootstrap_draws(blocks, len(features), options.n_bootstraps, own.bootstraps, run.seed)
@@ -71,10 +74,9 @@ def analyze(
         raise InputError("No feature varies across participants. Check the images and the mask.")
 
     n_effects, n_lvs = found.design_saliences.shape
-    linear = len(blocks) == 1 and model.lengths[0] is None
     n_tested = n_lvs * (1 if weights is not None else n_effects - (n_lvs - 1) // 2)
     n_vectors = options.n_permutations * n_tested
-    n_vectors += 2 * n_lvs * draws[0].count * (linear and options.intervals)
+    n_vectors += 2 * n_lvs * draws[0].count * (model.is_linear and options.intervals)
     gram = Gram(model.brain, n_vectors, run.num_threads)
     before_splits = 0.4 if len(splits) else 1.0
     p_values, p_fwe = _test(
@@ -87,6 +89,7 @@ def analyze(
         own,
         run,
         stage(progress, 0, before_splits / 3),
+        job,
     )
     nothing = np.empty((0, n_effects, n_lvs))
     drawn = Bootstrap(np.full(found.scaled_saliences.shape, np.nan), nothing, nothing, nothing)
@@ -101,6 +104,7 @@ def analyze(
             count_observed=not mean_centered,
             num_threads=run.num_threads,
             progress=stage(progress, before_splits / 3, before_splits),
+            job=job,
         )
     halves = split_half(
         blocks,
@@ -110,6 +114,7 @@ def analyze(
         splits,
         num_threads=run.num_threads,
         progress=stage(progress, before_splits, 1),
+        job=job,
     )
     return FittedPLS(model, weights, found, p_values, p_fwe, drawn, halves)
 
@@ -190,6 +195,7 @@ def _test(
     own: OwnResamples,
     run: RunOptions,
     progress: Progress,
+    job: Job,
 ) -> tuple[Array, Array]:
     count, n_rows = options.n_permutations, model.blocks[0].layout.rows.size
     permute = options.relabeling == "permute"
@@ -224,6 +230,7 @@ def _test(
         fwe_map=options.fwe_map,
         num_threads=run.num_threads,
         progress=progress,
+        job=job,
     )
     if contrasts is None:
         # A step means nothing unless the steps before it passed.

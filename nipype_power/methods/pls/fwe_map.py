@@ -58,7 +58,6 @@ class SalienceTest:
         self._variances, widening = np.stack(list(map(self._measure, segments)), axis=1)
         self._null_variances = self._variances * widening
         self._widened = np.flatnonzero((widening > 1).any(axis=0))
-        self._maxima = [np.empty((2, 0), dtype=model.brain.dtype)]
 
     def _measure(self, segment: Segment) -> Array:
         """Return each feature's variance and its `_widening`, of shape (2, features)."""
@@ -85,8 +84,11 @@ class SalienceTest:
         squares = [(weights[:, rows] ** 2).sum(axis=1) for rows in self._rows]
         return np.column_stack(squares).astype(self._variances.dtype)
 
-    def add(self, weights: Array, num_threads: int) -> None:
-        """Find the largest salience of each relabeling, given its (draws, rows) weights."""
+    def maxima(self, weights: Array, num_threads: int) -> Array:
+        """Return the largest salience of each relabeling, given its (draws, rows) weights.
+
+        The shape is (2, draws): the plain null, and that with the clear effects taken out.
+        """
         rows, squares = weighted_rows(weights), self._squares(weights)
 
         def largest(features: slice | Array, variances: Array) -> Array:
@@ -101,16 +103,16 @@ class SalienceTest:
         plain = narrowed = largest(slice(None), self._null_variances)
         for part in slices(len(self._widened), fitting(weights.shape[1] // 2)):
             plain = np.maximum(plain, largest(self._widened[part], self._variances))
-        self._maxima.append(np.array([plain, narrowed]))
+        return np.array([plain, narrowed])
 
-    def p_values(self, saliences: Array) -> Array:
-        """Return the family-wise p of the (features,) scaled saliences.
+    def p_values(self, saliences: Array, maxima: Array) -> Array:
+        """Return the family-wise p of the (features,) scaled saliences, against all `maxima`.
 
         The plain null decides whether the map holds any effect. Only then may the effects be taken
         out of the null, so no p is below the plain p of the peak.
         """
         scales = _reciprocal_root(self._squares(self._weights[None]) @ self._variances)[0]
-        observed, (plain, narrowed) = np.abs(saliences) * scales, np.hstack(self._maxima)
+        observed, (plain, narrowed) = np.abs(saliences) * scales, maxima
         return np.maximum(permutation_p(observed, narrowed), permutation_p(observed.max(), plain))
 
 

@@ -150,6 +150,11 @@ class PLSModel:
         """Whether each effect is scaled to length 1, as blocks in different units must be."""
         return len(self.blocks) > 1
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether a bootstrap draw changes only the weights, and scales no feature anew."""
+        return len(self.blocks) == 1 and self.lengths[0] is None
+
     @cached_property
     def rows(self) -> list[slice]:
         """Each block's prepared rows."""
@@ -194,6 +199,15 @@ class PLSModel:
         scaled = [block.scale_people(padded[:, own], 1 / levels) for block, own, levels in parts]
         weighted = np.hstack(scaled)[:, rows]
         return np.linalg.solve(weighted @ basis, weighted)
+
+    def resampled(self, counts: Sequence[Array]) -> list[Term]:
+        """Return all blocks' terms, given each one's (draws, caller's rows) bootstrap counts."""
+        parts = zip(self.blocks, counts, self.lengths, self.rows, strict=True)
+        return [
+            term._replace(rows=shift(term.rows, rows.start))
+            for block, own, lengths, rows in parts
+            for term in block.resampled(own, lengths)
+        ]
 
     def cross_block(self) -> tuple[Array, Array]:
         """Return the (effects, features) matrix, and the factor by which each row was scaled."""

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.confounds import orthonormal
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import Progress, no_progress, stage
 from nipype_power.methods.pls.decomposition import Decomposition
 from nipype_power.methods.pls.fwe_map import SalienceTest, Segment
 from nipype_power.methods.pls.gram import Gram
 from nipype_power.methods.pls.model import PLSModel, block_diagonal
-from nipype_power.methods.resampling import Draws, blocks_together, permutation_p
+from nipype_power.methods.resampling import Draws, blocks_together, permutation_p, split_together
 
 _ROUNDING = 1e-7
 
@@ -163,6 +164,7 @@ def permutation_tests(
     fwe_map: bool,
     num_threads: int = 1,
     progress: Progress = no_progress,
+    job: Job,
 ) -> tuple[Array, Array]:
     """Return the (LVs,) p values, and the (LVs, features) family-wise p values or NaN.
 
@@ -181,21 +183,37 @@ def permutation_tests(
     n_lvs = len(found.singular_values)
     p_values, p_fwe = np.full(n_lvs, np.nan), np.full(found.scaled_saliences.shape, np.nan)
     for lv, hypothesis in enumerate(hypotheses if relabelings[0].count else ()):
-        model, test, values = hypothesis.model, None, []
+        model, test = hypothesis.model, None
         if fwe_map:
             observed = (found.design_saliences.T * factors @ model.design)[lv]
             segments, equal_noise = hypothesis.segments, hypothesis.equal_noise
             test = SalienceTest(model, segments, observed, equal_noise=equal_noise)
         shown = stage(progress, lv / n_lvs, (lv + 1) / n_lvs)
-        for parts in blocks_together(relabelings, shown, n_values=model.design.size):
-            value, weights = hypothesis.null(block_diagonal(parts), gram, directions=fwe_map)
-            values.append(value.astype(model.brain.dtype))
-            if test and weights is not None:
-                test.add(weights, num_threads)
-        p_values[lv] = permutation_p(found.singular_values[lv], np.concatenate(values))
+        of_block = partial(_null, hypothesis, test, gram, num_threads)
+        nulls = job.map(of_block, split_together(relabelings), shown)
+        null = np.hstack([np.empty((3, 0), dtype=model.brain.dtype), *nulls])
+        p_values[lv] = permutation_p(found.singular_values[lv], null[0])
         if test:
-            p_fwe[lv] = test.p_values(found.scaled_saliences[lv])
+            p_fwe[lv] = test.p_values(found.scaled_saliences[lv], null[1:])
     return p_values, p_fwe
+
+
+def _null(
+    hypothesis: Hypothesis,
+    test: SalienceTest | None,
+    gram: Gram,
+    num_threads: int,
+    relabelings: Sequence[Draws],
+) -> Array:
+    """Return each relabeling's singular value and its two `SalienceTest.maxima`, as (3, draws)."""
+    model, found = hypothesis.model, []
+    for parts in blocks_together(relabelings, n_values=model.design.size):
+        values, weights = hypothesis.null(block_diagonal(parts), gram, directions=bool(test))
+        maxima = np.full((2, len(values)), np.nan)
+        if test and weights is not None:
+            maxima = test.maxima(weights, num_threads)
+        found.append(np.vstack([values, maxima]).astype(model.brain.dtype))
+    return np.hstack(found)
 
 
 def rotated_p_values(

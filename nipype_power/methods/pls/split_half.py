@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, correlate
 from nipype_power.methods.folds import make_folds
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.layout import MIN_GROUP_SIZE, Layout
-from nipype_power.methods.parallel import Progress, map_blocks, no_progress
+from nipype_power.methods.parallel import Progress, map_blocks, no_progress, slices
 from nipype_power.methods.pls.decomposition import Decomposition, fit
 from nipype_power.methods.pls.model import Block, PLSModel
+
+_SPLITS_PER_BLOCK = 16
 
 
 class SplitHalf(NamedTuple):
@@ -74,6 +77,7 @@ def split_half(
     *,
     num_threads: int = 1,
     progress: Progress = no_progress,
+    job: Job,
 ) -> SplitHalf:
     """Analyze both halves of each split from scratch, confounds included."""
     n_effects, n_lvs = found.design_saliences.shape
@@ -95,10 +99,11 @@ def split_half(
             ]
         )
 
-    means = np.zeros((3, n_lvs)) if len(splits) else np.full((3, n_lvs), np.nan)
-    for done, found_here in enumerate(map_blocks(compare, splits, num_threads=num_threads), 1):
-        means += found_here / len(splits)
-        progress(done / len(splits))
+    def compare_all(some: slice) -> Array:
+        return np.sum(list(map_blocks(compare, splits[some], num_threads=num_threads)), axis=0)
+
+    sums = job.map(compare_all, slices(len(splits), _SPLITS_PER_BLOCK), progress)
+    means = sum(sums, np.zeros((3, n_lvs))) / (len(splits) or np.nan)
     if n_effects < 3:
         means[1] = np.nan
     return SplitHalf(*means)

@@ -11,6 +11,7 @@ from nipype_power.methods.alignment import aligned
 from nipype_power.methods.arrays import as_matrix, correlate
 from nipype_power.methods.contrasts import Contrast
 from nipype_power.methods.folds import make_folds
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
 from nipype_power.methods.pls.behavior_block import BehaviorBlock
@@ -63,6 +64,7 @@ def task_pls(
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
     progress: Progress = no_progress,
+    job: Job | None = None,
     **options: Any,
 ) -> TaskPLSResult:
     """Find the brain patterns that differ most between conditions and groups.
@@ -92,6 +94,8 @@ def task_pls(
         See `RunOptions`.
     progress : callable, optional
         Receives the proportion of the work that is done.
+    job : Job, optional
+        Shares the resamples with other processes; see `Job`.
 
     Returns
     -------
@@ -103,7 +107,7 @@ def task_pls(
     layout = Layout.of(len(features), participants, conditions, groups, confounds, sites, families)
     block, curved = task_block(layout, chosen, centered=contrasts is None)
     own = OwnResamples([permutation_indices], [bootstrap_indices], splits)
-    analysis = analyze(features, [block], contrasts, chosen, own, run, progress)
+    analysis = analyze(features, [block], contrasts, chosen, own, run, progress, job)
     result = shared_result(analysis, features, chosen, curved)
     return TaskPLSResult(**vars(result) | _task_fields(analysis, result, block, chosen))
 
@@ -131,6 +135,7 @@ def behavior_pls(
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
     progress: Progress = no_progress,
+    job: Job | None = None,
     **options: Any,
 ) -> BehaviorPLSResult:
     """Decompose the partial correlations of the measures with the features, in each cell.
@@ -153,6 +158,8 @@ def behavior_pls(
         See `BehaviorPLSOptions`.
     progress : callable, optional
         Receives the proportion of the work that is done.
+    job : Job, optional
+        Shares the resamples with other processes; see `Job`.
 
     Returns
     -------
@@ -173,7 +180,7 @@ def behavior_pls(
             families=layout.families,
         )
     own = OwnResamples([permutation_indices], [bootstrap_indices], splits)
-    analysis = analyze(features, [block], contrasts, chosen, own, run, progress)
+    analysis = analyze(features, [block], contrasts, chosen, own, run, progress, job)
     result = shared_result(analysis, features, chosen, curved)
     scores = result.brain_scores
     held_out = cross_validate(analysis.model, block, folds, analysis.contrasts, scores.shape[1])
@@ -210,6 +217,7 @@ def multiblock_pls(
     seed: int = RunOptions.seed,
     num_threads: int = RunOptions.num_threads,
     progress: Progress = no_progress,
+    job: Job | None = None,
     **options: Any,
 ) -> MultiblockPLSResult:
     """Decompose cell means and correlations together, each map scaled to length 1.
@@ -233,6 +241,8 @@ def multiblock_pls(
         See `MultiblockPLSOptions`.
     progress : callable, optional
         Receives the proportion of the work that is done.
+    job : Job, optional
+        Shares the resamples with other processes; see `Job`.
 
     Returns
     -------
@@ -246,7 +256,7 @@ def multiblock_pls(
     measured = layout.keep_conditions(chosen.behavior_conditions)
     block, curved = behavior_block(measured, len(features), behavior, measure_names, chosen)
     own = OwnResamples(_for_both(permutation_indices), _for_both(bootstrap_indices), splits)
-    analysis = analyze(features, [task, block], contrasts, chosen, own, run, progress)
+    analysis = analyze(features, [task, block], contrasts, chosen, own, run, progress, job)
     result = shared_result(analysis, features, chosen, {*curved_in_task, *curved})
     return MultiblockPLSResult(
         **vars(result) | _task_fields(analysis, result, task, chosen),

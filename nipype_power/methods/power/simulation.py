@@ -1,6 +1,6 @@
 """Power curves from simulated studies: choose the sample sizes, run them, and join the results."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from scipy import special
 
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas, stage
 from nipype_power.methods.power.curves import PlaceCurves
 from nipype_power.methods.power.formula import sample_sizes
@@ -78,20 +79,15 @@ class Simulation:
 
     @single_threaded_blas()
     def run(
-        self,
-        numbers: Sequence[int] | None = None,
-        *,
-        num_threads: int = 1,
-        progress: Progress = no_progress,
-    ) -> dict[int, Detections]:
-        """Run the tasks with these ``numbers``; by default all."""
-        numbers = range(len(self.tasks)) if numbers is None else numbers
-        ends = np.cumsum([0, *(self.n_studies(self.tasks[number]) for number in numbers)])
-        done = {}
-        for position, number in enumerate(numbers):
+        self, job: Job | None = None, *, num_threads: int = 1, progress: Progress = no_progress
+    ) -> list[Detections]:
+        """Run the tasks, or with a ``job`` its share of them."""
+        ends = np.cumsum([0, *map(self.n_studies, self.tasks)])
+
+        def run_task(number: int) -> Detections:
             task = self.tasks[number]
             scenario = self.scenarios[task.scenario].scaled(task.factor)
-            done[number] = self.simulator.run(
+            return self.simulator.run(
                 scenario.ratios,
                 scenario.places,
                 task.n,
@@ -99,16 +95,17 @@ class Simulation:
                 planned_only=task.factor != 1,
                 seed=self.seed,
                 num_threads=num_threads,
-                progress=stage(progress, *ends[position : position + 2] / ends[-1]),
+                progress=stage(progress, *ends[number : number + 2] / ends[-1]),
             )
-        return done
+
+        return list((job or Job()).map(run_task, range(len(self.tasks))))
 
     def n_studies(self, task: Task) -> int:
         """Return how many studies a task runs. An alternative effect gets fewer."""
         fraction = 1 if task.factor == 1 else _FRACTION_FOR_ALTERNATIVES
         return max(round(fraction * self.simulator.options.n_studies), 2 * _SCOUTS)
 
-    def places(self, done: Mapping[int, Detections]) -> list[PlaceCurves]:
+    def places(self, done: Sequence[Detections]) -> list[PlaceCurves]:
         """Return the curves of all scenarios' places, given the results of all tasks."""
         first, *others = (
             place for index in range(len(self.scenarios)) for place in self._curves(done, index, 1)
@@ -117,15 +114,13 @@ class Simulation:
         scaled = [self._curves(done, 0, factor)[0] for factor in factors]
         return [replace(first, alternatives={p.effect: p.sample_size for p in scaled}), *others]
 
-    def power_map(self, done: Mapping[int, Detections], n: int) -> Array:
+    def power_map(self, done: Sequence[Detections], n: int) -> Array:
         """Return each feature's chance to be significant, for ``n`` of the options' sizes."""
         if (task := Task(0, 1, n)) in self.tasks:
             return done[self.tasks.index(task)].by_feature
         return np.zeros(len(self.scenarios[0].ratios))
 
-    def _curves(
-        self, done: Mapping[int, Detections], index: int, factor: float
-    ) -> list[PlaceCurves]:
+    def _curves(self, done: Sequence[Detections], index: int, factor: float) -> list[PlaceCurves]:
         design, options = self.simulator.design, self.simulator.options
         scenario, n = self.scenarios[index].scaled(factor), sample_sizes(design, options)
         own = {t.n: done[i] for i, t in enumerate(self.tasks) if t[:2] == (index, factor)}

@@ -11,7 +11,6 @@ from nipype_power.methods.glm import fit_glm
 from nipype_power.methods.glm_result import GLMResult, to_statistic
 from nipype_power.methods.linear_model import GLMDesign
 from nipype_power.methods.max_statistic import directed
-from nipype_power.methods.parallel import no_progress
 from nipype_power.methods.pls.engine import FittedPLS, OwnResamples, analyze
 from nipype_power.methods.pls.model import Block
 from nipype_power.methods.spatial.clusters import ClusterFinder
@@ -34,7 +33,7 @@ def run_pls(
         fwe_map=False,
     )
     at_random = OwnResamples([None], [None], None)
-    return analyze(brain, [block], contrast, chosen, at_random, RunOptions(seed=seed), no_progress)
+    return analyze(brain, [block], contrast, chosen, at_random, RunOptions(seed=seed))
 
 
 def run_glm(

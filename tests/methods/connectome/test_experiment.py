@@ -21,6 +21,7 @@ from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.connectome.scans import Scans
 from nipype_power.methods.connectome.states import StateSummary
 from nipype_power.methods.connectome.transfer import score_new_sample
+from nipype_power.methods.jobs import Job
 from nipype_power.options.connectome import PredictionOptions
 from nipype_power.simulate.timeseries import NETWORKS, network_of
 
@@ -169,10 +170,12 @@ def test_cpm_gives_the_same_with_little_memory(sample, monkeypatch):
 def test_blocks_change_no_result(sample):
     found = experiment(sample, n_permutations=1200, analyses=("participants",), sizes=(15,))
     whole = found.conclude(run_evaluations(found.evaluations))
-    blocks = [
-        run_evaluations(found.evaluations, block=block, n_blocks=7) for block in reversed(range(7))
-    ]
-    split = found.conclude([each for block in blocks for each in block])
+    done = {}
+    for number in reversed(range(7)):
+        run_evaluations(found.evaluations, job=(job := Job(number, 7)))
+        done |= job.done
+    assert len(done) == sum(len(each.parts) for each in found.evaluations)
+    split = found.conclude(run_evaluations(found.evaluations, job=Job(done=done)))
     assert whole[0].null.shape == (1200, 4)
     assert_array_equal(split[0].null, whole[0].null)
     assert str(split[1]) == str(whole[1])

@@ -81,10 +81,8 @@ def test_published_cmep_on_networks(name, analysis, condition, key):
     evaluation = Evaluation(
         analysis, {}, plan, lambda: case["edges"][None], masks[analysis, *condition]
     )
-    (found,) = run_evaluations([evaluation])
-    assert_allclose(
-        found.metrics[0], measure(case["y"], case[f"{key}_pred_sorted_tight"]), rtol=1e-6
-    )
+    ((metrics,),) = run_evaluations([evaluation])
+    assert_allclose(metrics[0], measure(case["y"], case[f"{key}_pred_sorted_tight"]), rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["cmep_loo", "cmep_stratified", "cmep_family"])

@@ -23,6 +23,7 @@ from nipype_power.methods.decoding.local.scoring import TileScorer, choose_metho
 from nipype_power.methods.decoding.relabeling import Move, relabel
 from nipype_power.methods.decoding.reproducibility import varying_features
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import Progress, map_blocks, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import permutation_p
 from nipype_power.options import RunOptions
@@ -214,7 +215,7 @@ def searchlight(
         accuracy[:, isolated] = right[:, isolated] = np.nan
         return tile.centers, tile.sizes, accuracy, right
 
-    groups = geometry.divide(np.flatnonzero(wanted[inside]), shape)[part[0] :: part[1]]
+    groups = Job(*part).share(geometry.divide(np.flatnonzero(wanted[inside]), shape))
     balanced, n_voxels = np.full(geometry.n_centers, np.nan), np.zeros(geometry.n_centers, int)
     fold_accuracy = np.full((len(fold_sizes), geometry.n_centers), np.nan)
     null = np.zeros(n_permutations)
