@@ -10,6 +10,7 @@ from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
+from nipype_power.interfaces.study_size import StudySize
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.repeats import Repeats, repeat_arguments
 from nipype_power.io.scans import PARTS
@@ -19,6 +20,8 @@ from nipype_power.methods.reliability import ReliabilityResult, correlation_limi
 from nipype_power.options import ReliabilityOptions
 from nipype_power.options.inputs import RepeatedInputs
 from nipype_power.options.reliability import FORMS
+
+_BYTES_PER_FEATURE = 220  # the mean squares, the ICC with its interval, and the figures
 
 
 @with_inputs(RepeatedInputs)
@@ -60,8 +63,8 @@ class Reliability(Analysis):
     task = "Comparing sessions"
 
     def working_gb(self) -> float:
-        """Count the maps, with room to read them; the analysis works on small blocks."""
-        return 1.5 * self.inputs.maps_gb()
+        """Count the maps and the results; the analysis itself works on small blocks."""
+        return StudySize.of(self.inputs).peak_gb(1.1, _BYTES_PER_FEATURE, self.num_threads)
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.reliability import reliability_report
@@ -81,7 +84,7 @@ class Reliability(Analysis):
         )
         # A study analyzes the whole run, and not one of its halves.
         is_mean = repeats.within_run or options.icc.endswith("k")
-        usable = result.icc("3,k" if is_mean else "3,1").value
+        usable = result.icc_values("3,k" if is_mean else "3,1")
         limit = correlation_limit(usable, options.score_reliability)
         forms = self._write(folder, study.space, result, limit, options)
         headline = {
@@ -106,15 +109,13 @@ class Reliability(Analysis):
     ) -> dict[str, dict[str, Any]]:
         """Write the maps and tables, and return the summary of each form."""
         forms: dict[str, dict[str, Any]] = {}
-        columns: dict[str, Array] = {}
         for form in FORMS:
-            icc, name = result.icc(form), f"icc{form.replace(',', '')}"
-            low, median, high = np.quantile(icc.value, [0.25, 0.5, 0.75]).tolist()
+            icc = result.icc_values(form)
+            low, median, high = np.quantile(icc, [0.25, 0.5, 0.75]).tolist()
             spread = {"median": median, "lower_quartile": low, "upper_quartile": high}
             forms[form] = {"form": f"ICC({form})", **result.mean_icc(form).named("mean"), **spread}
-            columns |= icc.named(name)
             if form != options.icc:
-                folder.write_map(space, icc.value, name)
+                folder.write_map(space, icc, _label(form))
         chosen = result.icc(options.icc)
         self._results.update(
             icc_maps=[folder.write_map(space, chosen.value, "icc")],
@@ -126,5 +127,12 @@ class Reliability(Analysis):
         folder.write_mask(space)
         if type(space) in (RegionSpace, TableSpace):
             names = [space.locate(feature)["label"] for feature in range(space.n_features)]
-            folder.write_table(f"{space.unit}s", {space.unit: names, **columns, "r_limit": limit})
+            columns: dict[str, Any] = {space.unit: names}
+            for form in FORMS:
+                columns |= result.icc(form).named(_label(form))
+            folder.write_table(f"{space.unit}s", columns | {"r_limit": limit})
         return forms
+
+
+def _label(form: str) -> str:
+    return f"icc{form.replace(',', '')}"

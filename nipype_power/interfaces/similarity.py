@@ -22,6 +22,9 @@ from nipype_power.options import SimilarityOptions
 from nipype_power.options.inputs import SimilarityInputs
 
 _BRAIN_IN_BOX = 0.3
+# Measured with benchmarks/validate_memory.py.
+_WORKING_COPIES = 2
+_MAPS_IN_FIGURES = 20
 _BYTES_PER_PAIR = 250
 
 
@@ -44,11 +47,17 @@ class _MapsAnalysis(Analysis):
     input_spec = _MapsInputSpec
 
     def working_gb(self) -> float:
-        """Allow for the maps, their ranks and a copy in double precision, and for their pairs."""
-        files = self.inputs.in_files
-        # A thresholded map says little about where the others have data.
-        kept = max(maps_gb(files, self.inputs.given("mask_file")), _BRAIN_IN_BOX * data_gb(files))
-        return 5 * kept + _BYTES_PER_PAIR * math.comb(count_maps(files), 2) / 2**30
+        """Allow for the maps as read, their ranks and signs, the figures and the table of pairs."""
+        files, mask_file = self.inputs.in_files, self.inputs.given("mask_file")
+        read_gb = compared_gb = maps_gb(files, mask_file)
+        if mask_file is None:
+            # The whole grid is read, since a thresholded map does not show where others have data.
+            read_gb = data_gb(files)
+            compared_gb = max(compared_gb, _BRAIN_IN_BOX * read_gb)
+        n_maps = count_maps(files)
+        figures_gb = _MAPS_IN_FIGURES * compared_gb / n_maps
+        pairs_gb = _BYTES_PER_PAIR * math.comb(n_maps, 2) / 2**30
+        return read_gb + _WORKING_COPIES * compared_gb + figures_gb + pairs_gb
 
 
 class MapSimilarity(_MapsAnalysis):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from nipype_power.errors import InputError
 from nipype_power.io.images.volumes import background
 from nipype_power.io.maps import Maps, list_maps, read_maps
 from nipype_power.io.privacy import public_names
+from nipype_power.io.scans import Scan
 from nipype_power.io.spaces import TableSpace, VolumeSpace
 from nipype_power.methods.arrays import Array
 
@@ -46,7 +46,7 @@ def read_compared(paths: Sequence[str], mask_file: str | None, *, shared_only: b
     space = scans[0].source.space()
     covered, thresholded = space.mask.copy(), {}
 
-    def fill(scan: Any, values: Array) -> Array:
+    def fill(scan: Scan, values: Array) -> Array:
         filled = np.where(np.isfinite(values), values, 0)
         if _is_thresholded(filled, scan.source.intent.statistic):
             thresholded[names[str(scan)]] = filled == 0
@@ -57,8 +57,9 @@ def read_compared(paths: Sequence[str], mask_file: str | None, *, shared_only: b
         return filled
 
     maps = read_maps(scans, mask_file, keep_zeros=True, keep_constant=True, prepare=fill)
-    if mask_file is None and maps.values.any():
-        maps = maps.restrict(np.count_nonzero(maps.values, axis=0) > 0)
+    has_value = maps.values.any(axis=0)
+    if mask_file is None and has_value.any():
+        maps = maps.restrict(has_value)
     cautions, lacking = [], ~covered[maps.space.mask]
     if shared_only and lacking.any():
         if np.sum(~lacking) < 2:
@@ -70,15 +71,21 @@ def read_compared(paths: Sequence[str], mask_file: str | None, *, shared_only: b
                 f"{lacking.mean():.0%} of the {space.unit}s lack data in some map, and were left "
                 "out of all comparisons."
             )
-    cut = [name for name, zero in thresholded.items() if zero[maps.space.mask].mean() > _LARGE_CUT]
-    return Compared(replace(maps, cautions=tuple(cautions)), [names[str(r)] for r in scans], cut)
+    mostly_cut = [
+        name
+        for name, is_zero in thresholded.items()
+        if is_zero[maps.space.mask].mean() > _LARGE_CUT
+    ]
+    in_order = [names[str(scan)] for scan in scans]
+    return Compared(replace(maps, cautions=tuple(cautions)), in_order, mostly_cut)
 
 
 def _is_thresholded(values: Array, statistic: str) -> bool:
     """Tell whether a map lacks one sign or the values near 0, which an intact map has."""
-    present = values[values != 0]
     if statistic.endswith(_ALWAYS_POSITIVE):
         return False
+    flat = values.ravel(order="K")  # in the order of memory, which is several times faster
+    present = flat[flat != 0]
     if not len(present) or (statistic != "F" and (present.min() > 0 or present.max() < 0)):
         return True
     heights = np.abs(present)

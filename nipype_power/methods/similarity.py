@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, as_matrix
 from nipype_power.methods.max_statistic import directed
-from nipype_power.methods.parallel import single_threaded_blas
+from nipype_power.methods.parallel import single_threaded_blas, slices
 from nipype_power.options import SimilarityOptions
 from nipype_power.options.base import Tail
 from nipype_power.options.keywords import with_keywords
@@ -29,9 +29,14 @@ class Overlap:
     @classmethod
     def of(cls, signs: Array) -> "Overlap":
         """Count the overlap of the rows of ``signs``, from `active_signs`."""
-        signed = signs[:, signs.any(axis=0)].astype(np.float64)
-        active = np.abs(signed)
-        return cls((active @ active.T + signed @ signed.T) / 2)
+        signs = signs.compress(signs.any(axis=0), axis=1)
+        shared = np.zeros((len(signs), len(signs)))
+        for features in slices(signs.shape[1]):
+            signed = signs[:, features].astype(np.float32)  # a block's counts are exact in it
+            active = np.abs(signed)
+            # Equal signs add 1 to both products, and opposite signs cancel.
+            shared += (active @ active.T + signed @ signed.T) / 2
+        return cls(shared)
 
     @property
     def n_active(self) -> Array:
@@ -73,18 +78,22 @@ def ranks(maps: Array) -> Array:
     ranked = np.empty(maps.shape, dtype=maps.dtype)
     for row, values in zip(ranked, maps, strict=True):
         order = np.argsort(values)
-        starts = np.flatnonzero(np.diff(values[order], prepend=-np.inf, append=np.inf))
-        row[order] = np.repeat((starts[:-1] + starts[1:] - 1) / 2, np.diff(starts))
+        ascending = values[order]
+        is_new = np.concatenate([[True], ascending[1:] != ascending[:-1], [True]])
+        starts = np.flatnonzero(is_new)  # of each run of equal values, and the end of the last
+        mean_ranks = ((starts[:-1] + starts[1:] - 1) / 2).astype(maps.dtype)
+        row[order] = np.repeat(mean_ranks, np.diff(starts))
     return ranked
 
 
 def pearson(maps: Array) -> Array:
     """Correlate all pairs of rows; NaN for a constant row."""
-    centered = maps - maps[:, :1].astype(np.float64)
-    centered -= centered.mean(axis=1, keepdims=True)
-    products = centered @ centered.T
-    lengths = np.sqrt(np.diag(products))
-    lengths = np.where(lengths > 0, lengths, np.nan)
+    means = maps.mean(axis=1, keepdims=True, dtype=np.float64)
+    products = np.zeros((len(maps), len(maps)))
+    for features in slices(maps.shape[1]):
+        centered = maps[:, features] - means
+        products += centered @ centered.T
+    lengths = np.where(np.ptp(maps, axis=1) > 0, np.sqrt(np.diag(products)), np.nan)
     return np.clip(products / np.outer(lengths, lengths), -1, 1)
 
 
@@ -96,13 +105,17 @@ def active_signs(
     With ``extent``, each map keeps that proportion of its features, the most extreme, in place of
     those beyond ``threshold``. Features tied at the cut all stay; none of the wrong sign does.
     """
-    strength = directed(maps, tail)
-    if extent is None:
-        active = strength > threshold
-    else:
+    if extent is not None:
         kept = max(1, round(extent * maps.shape[1]))
-        active = (strength >= np.partition(strength, -kept, axis=1)[:, [-kept]]) & (strength > 0)
-    return (active & (maps > 0)).view(np.int8) - (active & (maps < 0)).view(np.int8)
+        weakest_kept = np.array([np.partition(directed(row, tail), -kept)[[-kept]] for row in maps])
+        threshold = np.nextafter(weakest_kept, -np.inf)
+    cutoff = np.maximum(threshold, 0).astype(maps.dtype)
+    signs = np.zeros(maps.shape, dtype=np.int8)
+    if tail != "negative":
+        signs += maps > cutoff
+    if tail != "positive":
+        signs -= maps < -cutoff
+    return signs
 
 
 def count_agreeing(signs: Array) -> Array:
@@ -110,13 +123,14 @@ def count_agreeing(signs: Array) -> Array:
     return np.maximum((signs > 0).sum(axis=0), (signs < 0).sum(axis=0))
 
 
-def _checked(maps: ArrayLike, options: SimilarityOptions) -> tuple[Array, Array]:
+def _values_and_signs(maps: ArrayLike, options: SimilarityOptions) -> tuple[Array, Array]:
     values = as_matrix(maps, "maps")
     if min(values.shape) < 2:
         raise InputError(
             f"A comparison needs at least 2 maps of 2 features, not {len(values)} of "
             f"{values.shape[1]}. Give more maps."
         )
+    values = np.ascontiguousarray(values)  # all the work goes along the rows
     return values, active_signs(values, **options.as_dict())
 
 
@@ -143,7 +157,8 @@ def map_similarity(
     >>> float(map_similarity([[4, 5, 0], [4, 0, 1]]).overlap.jaccard[0, 1])
     0.5
     """
-    values, signs = _checked(maps, SimilarityOptions(threshold=threshold, tail=tail, extent=extent))
+    options = SimilarityOptions(threshold=threshold, tail=tail, extent=extent)
+    values, signs = _values_and_signs(maps, options)
     return SimilarityResult(pearson(ranks(values)), pearson(values), Overlap.of(signs))
 
 
@@ -173,5 +188,6 @@ def penetration(
     >>> penetration([[4, 5, 0], [4, -5, 1]]).tolist()
     [2, 1, 0]
     """
-    _, signs = _checked(maps, SimilarityOptions(threshold=threshold, tail=tail, extent=extent))
+    options = SimilarityOptions(threshold=threshold, tail=tail, extent=extent)
+    _, signs = _values_and_signs(maps, options)
     return count_agreeing(signs)

@@ -79,27 +79,32 @@ def missing_blocks(repeats: Repeats) -> list[Table]:
 def _reliability_answer(
     study: Study, repeats: Repeats, result: ReliabilityResult, options: ReliabilityOptions
 ) -> str:
-    icc, unit = result.icc(options.icc), study.space.unit
+    icc, unit = result.icc_values(options.icc), study.space.unit
+    averaged = spread = at_median = lengthened = ""
+    if study.space.n_features > 1:
+        averaged = f" on average over {count(study.space.n_features, unit)}"
+        fair, good = (percent(float(np.mean(icc >= level))) for level in (_FAIR, _GOOD))
+        spread = f"It reaches {_FAIR} in {fair} of them, and {_GOOD} in {good}."
+        at_median = f" at the median {unit}"
+    if options.icc.endswith("1"):
+        of_all = float(np.median(result.icc_values("3,k" if options.icc == "3,1" else "2,k")))
+        whole = "The whole run" if repeats.within_run else f"The mean of all {repeats.plural}"
+        lengthened = f"{whole} has a reliability of {decimal(of_all)}{at_median}."
     between = f"{len(repeats.labels)} {repeats.plural}{' of a run' if repeats.within_run else ''}"
-    several = study.space.n_features > 1
-    of_all = float(np.median(result.icc("3,k" if options.icc == "3,1" else "2,k").value))
-    lengthened = "The whole run" if repeats.within_run else f"The mean of all {repeats.plural}"
     return sentences(
         f"Across {between} in {count(len(study.participants), 'participant')}, "
-        f"ICC({options.icc}) is {interval(result.mean_icc(options.icc))}"
-        f"{f' on average over {count(study.space.n_features, unit)}' if several else ''}.",
-        f"It reaches {_FAIR} in {percent(float(np.mean(icc.value >= _FAIR)))} of them, and "
-        f"{_GOOD} in {percent(float(np.mean(icc.value >= _GOOD)))}."
-        if several
-        else "",
-        f"{lengthened} has a reliability of {decimal(of_all)}{f' at the median {unit}' * several}."
-        * options.icc.endswith("1"),
+        f"ICC({options.icc}) is {interval(result.mean_icc(options.icc))}{averaged}.",
+        spread,
+        lengthened,
     )
 
 
 def _limit_answer(space: Space, repeats: Repeats, limit: float, options: ReliabilityOptions) -> str:
-    of_mean = f"the mean of all {repeats.plural}" if options.icc.endswith("k") else None
-    measured = "the whole run" if repeats.within_run else of_mean or f"one {repeats.noun}"
+    measured = f"one {repeats.noun}"
+    if repeats.within_run:
+        measured = "the whole run"
+    elif options.icc.endswith("k"):
+        measured = f"the mean of all {repeats.plural}"
     score = "even a perfectly reliable score"
     if options.score_reliability < 1:
         score = f"a score whose reliability is {options.score_reliability:g}"
@@ -162,7 +167,7 @@ def _forms_table(repeats: Repeats, result: ReliabilityResult) -> Table:
         (f"ICC({form})", f"{kinds[form[0]]} of {of[form[-1]]}", interval(result.mean_icc(form)))
         for form in FORMS
     ]
-    doubled = spearman_brown(np.median(result.icc("3,k").value), 2)
+    doubled = spearman_brown(np.median(result.icc_values("3,k")), 2)
     caption = (
         f"Absolute agreement counts a shift of everyone between {repeats.plural} as error. Twice "
         f"as much data would raise the median ICC(3,k) to {decimal(float(doubled))} at best."
@@ -187,6 +192,10 @@ def _limit_table(space: Space, limit: Array) -> Table:
 
 def _methods(study: Study, repeats: Repeats, options: ReliabilityOptions) -> str:
     removed = [name for role in ("confounds", "site", "group") for name in study.design.names(role)]
+    widened = ""
+    if options.intervals == "robust":
+        units = "families" if study.design.names("family") else "participants"
+        widened = f", and were widened where a sandwich estimate over {units} showed more variance"
     return sentences(
         describe_sample(study),
         f"Reliability across {len(repeats.labels)} {repeats.plural}"
@@ -197,13 +206,6 @@ def _methods(study: Study, repeats: Repeats, options: ReliabilityOptions) -> str
         "estimated the variance components by Henderson's method III."
         if repeats.missing
         else "",
-        "The 95% intervals came from the F distribution"
-        + (
-            ", and were widened where a sandwich estimate over "
-            f"{'families' if study.design.names('family') else 'participants'} showed more "
-            "variance."
-            if options.intervals == "robust"
-            else "."
-        ),
+        f"The 95% intervals came from the F distribution{widened}.",
         SOFTWARE,
     )

@@ -27,12 +27,12 @@ def correlation_limit(icc: ArrayLike, score_reliability: float = 1.0) -> Array:
     return np.sqrt(np.clip(icc, 0, 1) * score_reliability)
 
 
-def size_for_correlation(r: ArrayLike, *, alpha: float = 0.05, power: float = 0.8) -> Array:
-    """Return the n for one two-sided test of a correlation, by Fisher's z; infinite for 0.
+def size_for_correlation(r: ArrayLike) -> Array:
+    """Return the n for 80% power in a two-sided test at 0.05, by Fisher's z; infinite for r = 0.
 
     >>> size_for_correlation(0.3).item()
     85.0
     """
     with np.errstate(divide="ignore"):
-        needed = (special.ndtri(1 - alpha / 2) + special.ndtri(power)) / np.arctanh(r)
+        needed = (special.ndtri(0.975) + special.ndtri(0.8)) / np.arctanh(r)
     return np.ceil(needed**2 + 3)

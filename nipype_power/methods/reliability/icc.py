@@ -52,8 +52,7 @@ class ReliabilityResult(NamedColumns):
             3 is consistency and 2 absolute agreement; 1 is for one session, and k for the mean of
             all sessions. As the second has no lower bound, it is cut off at −1.
         """
-        ReliabilityOptions(icc=form)
-        design = self.design
+        value, design = self.icc_values(form), self.design
         if form.startswith("3"):
             quantiles = _f_quantiles(design.df_participants, np.array([design.df_error]))
         else:
@@ -63,30 +62,40 @@ class ReliabilityResult(NamedColumns):
             table = np.log(_f_quantiles(design.df_participants, 1 / steps))
             quantiles = np.exp([np.interp(inverse, steps, row) for row in table])
         # Each limit is the ICC at which the observed F would be that quantile.
-        value, low, high = (
+        low, high = (
             _icc(design, form, self.ms_participants / factor, self.ms_sessions, self.ms_error)
-            for factor in (1, *quantiles**self.widening)
+            for factor in quantiles**self.widening
         )
         return Estimate(value, np.minimum(low, value), np.maximum(high, value))
+
+    def icc_values(self, form: Form = ReliabilityOptions.icc) -> Array:
+        """Return each feature's ICC without the interval, which takes most of the time of `icc`.
+
+        Parameters
+        ----------
+        form : {"3,1", "2,1", "3,k", "2,k"}
+            As in `icc`.
+        """
+        ReliabilityOptions(icc=form)
+        return _icc(self.design, form, self.ms_participants, self.ms_sessions, self.ms_error)
 
     def mean_icc(self, form: Form = ReliabilityOptions.icc) -> Estimate[float]:
         """Return the mean of `icc` over features, with a 95% interval for other participants.
 
         The sessions count as fixed. A single feature has its own interval.
         """
-        each = self.icc(form)
-        mean, margin = float(each.value.mean()), self.mean_margins[form]
-        if len(each.value) == 1:
-            return each.at(0)
+        each = self.icc_values(form)
+        if len(each) == 1:
+            return self.icc(form).at(0)
+        mean, margin = float(each.mean()), self.mean_margins[form]
         # A sample's ICC is too low on average, which shows in a precise mean.
-        bias = 2 * (1 - each.value) if form.endswith("k") else each.value * (1 - each.value**2)
+        bias = 2 * (1 - each) if form.endswith("k") else each * (1 - each**2)
         allowance = max(float(bias.mean()), 0) / self.design.df_participants
         return Estimate(mean, max(mean - margin, -1), min(mean + margin + allowance, 1))
 
     def _agreement_df(self) -> Array:
         """Return Satterthwaite's degrees of freedom for the error of absolute agreement."""
-        design = self.design
-        icc = _icc(design, "2,1", self.ms_participants, self.ms_sessions, self.ms_error).clip(min=0)
+        design, icc = self.design, self.icc_values("2,1").clip(min=0)
         weight = design.per_participant * icc / design.per_session
         sessions = weight * self.ms_sessions
         error = (1 - icc + weight * (design.per_session - 1)) * self.ms_error

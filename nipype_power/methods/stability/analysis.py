@@ -27,7 +27,7 @@ from nipype_power.methods.stability.comparison import (
 from nipype_power.methods.stability.effects import METHODS, BehaviorEffect, Effect, TaskEffect
 from nipype_power.methods.stability.forecast import Forecast, fit_forecast
 from nipype_power.methods.stability.intervals import count_estimate, jackknife_estimate
-from nipype_power.methods.stability.recurrence import Recurrence, recurrences
+from nipype_power.methods.stability.recurrence import Recurrence
 from nipype_power.methods.stability.subsamples import Subsamples, draw_subsamples
 from nipype_power.methods.stability.verdict import Verdict, judge
 from nipype_power.options import RunOptions, StabilityOptions
@@ -119,34 +119,31 @@ def summarize(effect: Effect, subsamples: Subsamples, comparisons: Comparisons) 
         size_name=effect.size_name,
         verdict=judge(replicates["regression"], curves["regression"], sizes[-1], effect.to_t),
         curved=effect.confounds.curved,
-        recurrences=recurrences(
-            comparisons.finding_numbers,
-            comparisons.finding_table,
-            comparisons.found_again.mean(axis=0),
-            n_trials,
-        ),
+        recurrences=[
+            Recurrence(finding, wilson_estimate(in_subsamples, n_trials), in_new_samples)
+            for finding, (in_subsamples, in_new_samples) in zip(
+                comparisons.findings, comparisons.found_again.mean(axis=0).T, strict=True
+            )
+        ],
     )
 
 
 def _with_intervals(
     replicates: dict[str, Array], n_features: int, size_name: str
 ) -> dict[str, Estimate[Array]]:
-    one = np.ones(1)
     in_union = 1 / np.maximum(2 * replicates["n_active"][:, 0], 1)
-    counts = {
-        "overlap": (one, n_features),
-        "overlap_matched": (one, n_features),
-        "n_active": (one, n_features),
-        "jaccard": (np.minimum(in_union, 0.01), 1),
-        "jaccard_matched": (one / n_features, 1),
-    }
-    bounds = dict.fromkeys(EFFECT_SIZES, np.inf) if size_name == "d" else {}
-    return {
-        name: count_estimate(values, unit=counts[name][0], most=counts[name][1])
-        if name in counts
-        else jackknife_estimate(values, bound=bounds.get(name, 1))
-        for name, values in replicates.items()
-    }
+    curves = {}
+    for name, values in replicates.items():
+        if name in ("overlap", "overlap_matched", "n_active"):
+            curves[name] = count_estimate(values, unit=1, most=n_features)
+        elif name == "jaccard":
+            curves[name] = count_estimate(values, unit=np.minimum(in_union, 0.01), most=1)
+        elif name == "jaccard_matched":
+            curves[name] = count_estimate(values, unit=1 / n_features, most=1)
+        else:
+            is_cohens_d = name in EFFECT_SIZES and size_name == "d"
+            curves[name] = jackknife_estimate(values, bound=np.inf if is_cohens_d else 1)
+    return curves
 
 
 @with_keywords(StabilityOptions)
@@ -197,7 +194,7 @@ def stability(
     -------
     StabilityResult
     """
-    RunOptions(seed=seed, num_threads=num_threads)
+    run = RunOptions(seed=seed, num_threads=num_threads)
     options = options or StabilityOptions()
     features = as_matrix(brain, "brain")
     model = Confounds.of(len(features), confounds, sites)
@@ -209,8 +206,7 @@ def stability(
         model = model.with_curves(raw_measure)
     effect = BehaviorEffect(features, raw_measure, model, family_codes(families, len(features)))
     subsamples = draw_subsamples(model, options, strata=strata, families=families, seed=seed)
-    effect = replace(effect, graph=graph or _graph_of(mask, features, options))
-    return _compare_all(effect, subsamples, options, seed, num_threads, progress)
+    return _compare_all(effect, subsamples, mask, graph, options, run, progress)
 
 
 @with_keywords(StabilityOptions)
@@ -258,7 +254,7 @@ def task_stability(
     -------
     StabilityResult
     """
-    RunOptions(seed=seed, num_threads=num_threads)
+    run = RunOptions(seed=seed, num_threads=num_threads)
     options = options or StabilityOptions()
     features = as_matrix(brain, "brain")
     layout = Layout.of(len(features), participants, conditions, groups, confounds, sites, families)
@@ -272,31 +268,22 @@ def task_stability(
         groups=layout.groups,
         seed=seed,
     )
-    effect = replace(effect, graph=graph or _graph_of(mask, features, options))
-    return _compare_all(effect, subsamples, options, seed, num_threads, progress)
-
-
-def _graph_of(mask: ArrayLike | None, features: Array, options: StabilityOptions) -> Graph | None:
-    if mask is None:
-        return None
-    return Graph.of_volume(as_mask(mask, features.shape[1]), options.neighbors)
+    return _compare_all(effect, subsamples, mask, graph, options, run, progress)
 
 
 def _compare_all(
     effect: Effect,
     subsamples: Subsamples,
+    mask: ArrayLike | None,
+    graph: Graph | None,
     options: StabilityOptions,
-    seed: int,
-    num_threads: int,
+    run: RunOptions,
     progress: Progress,
 ) -> StabilityResult:
+    if graph is None and mask is not None:
+        graph = Graph.of_volume(as_mask(mask, effect.brain.shape[1]), options.neighbors)
+    effect, partitions = replace(effect, graph=graph), range(options.n_partitions)
     comparisons = compare_subsamples(
-        effect,
-        subsamples,
-        range(options.n_partitions),
-        options,
-        seed=seed,
-        num_threads=num_threads,
-        progress=progress,
+        effect, subsamples, partitions, options, **run.as_dict(), progress=progress
     )
     return summarize(effect, subsamples, comparisons)

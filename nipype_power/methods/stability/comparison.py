@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.findings import Finding
 from nipype_power.methods.max_statistic import directed
 from nipype_power.methods.parallel import Progress, map_blocks, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import generator
@@ -56,8 +57,8 @@ class Comparisons:
         Number of subsamples that agree on a feature, summed over the partitions.
     found_again : (partitions, sizes, 2, findings) array
         The mean of `WholeSampleFindings.found_in`.
-    finding_numbers, finding_table : array
-        See `WholeSampleFindings.as_arrays`.
+    findings : list of Finding
+        Those of the whole sample.
     """
 
     measures: Array
@@ -65,8 +66,7 @@ class Comparisons:
     agreement: Array
     penetration: Array
     found_again: Array
-    finding_numbers: Array
-    finding_table: Array
+    findings: list[Finding]
 
     @classmethod
     def join(cls, parts: Sequence["Comparisons"]) -> "Comparisons":
@@ -77,8 +77,7 @@ class Comparisons:
             np.concatenate([part.agreement for part in parts]),
             np.sum([part.penetration for part in parts], axis=0),
             np.concatenate([part.found_again for part in parts]),
-            parts[0].finding_numbers,
-            parts[0].finding_table,
+            parts[0].findings,
         )
 
 
@@ -99,8 +98,8 @@ def compare_subsamples(
     significant, agreement = np.empty(shape), np.empty((*shape, len(AGREEMENT)))
     penetration = np.zeros((shape[1], len(METHODS), effect.brain.shape[1]), dtype=np.int32)
     sought = WholeSampleFindings.of(effect.test(options, seed))
-    n_findings = len(sought.result.findings)
-    found_again = np.empty((*shape, 2, n_findings))
+    findings = sought.result.findings
+    found_again = np.empty((*shape, 2, len(findings)))
 
     def compare(task: tuple[int, ...]) -> tuple[Array, float, Array, Array, Array]:
         partition, size_index = partitions[task[0]], task[1]
@@ -112,7 +111,7 @@ def compare_subsamples(
                 subsamples.replicates,
                 options,
                 int(rng.integers(2**63)),
-                has_findings=n_findings > 0,
+                has_findings=bool(findings),
             )
             for rows in members
         ]
@@ -125,9 +124,7 @@ def compare_subsamples(
         measures[task], significant[task], agreement[task], counts, found_again[task] = result
         penetration[task[1]] += counts
         progress((done + 1) / len(tasks))
-    return Comparisons(
-        measures, significant, agreement, penetration, found_again, *sought.as_arrays()
-    )
+    return Comparisons(measures, significant, agreement, penetration, found_again, findings)
 
 
 def _compare_fits(
@@ -175,8 +172,7 @@ def _active(fit: SubsampleFit, method: str, options: ComparisonOptions) -> Array
     if method == "regression" and options.inference != "voxel" and fit.test:
         # The jackknife does not relabel again: each replicate meets the subsample's null.
         return np.array([significant_signs(fit.test, t) for t in maps])
-    threshold = np.asarray(fit.thresholds[method]).astype(maps.dtype)
-    return active_signs(maps, threshold=threshold, tail=options.tail)
+    return active_signs(maps, threshold=fit.thresholds[method], tail=options.tail)
 
 
 def _similarities(

@@ -34,13 +34,13 @@ def jackknife_estimate(replicates: Array, *, bound: float = np.inf) -> Estimate[
     return Estimate(value, np.maximum(value - margin, -bound), np.minimum(value + margin, bound))
 
 
-def count_estimate(replicates: Array, *, unit: Array, most: float) -> Estimate[Array]:
+def count_estimate(replicates: Array, *, unit: float | Array, most: float) -> Estimate[Array]:
     """Return a mean count, or proportion, with a jackknife interval on the square-root scale.
 
     Parameters
     ----------
     replicates : (..., 1 + groups) array
-    unit : array
+    unit : float or array
         What one feature adds. It gives the interval the width of a Poisson count, at the least,
         where too little overlap was seen to measure its spread.
     most : float

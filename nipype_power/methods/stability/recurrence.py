@@ -6,10 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
-from nipype_power.methods.estimate import Estimate, wilson_estimate
+from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.findings import Finding, finding_numbers
 from nipype_power.methods.glm_result import GLMResult, to_statistic
-from nipype_power.methods.resampling import group_rows
 from nipype_power.methods.stability.inference import significant_signs
 
 _SDS_IN_INTERVAL = 3.92
@@ -57,19 +56,15 @@ class WholeSampleFindings:
     def of(cls, result: GLMResult) -> Self:
         """Shrink each finding by as much as its expected effect lies below the observed one."""
         numbers = finding_numbers(result.findings, len(result.statistic))
+        # The first row stands for the features outside all findings.
         expected = np.array([(0, 0, 0), *(own.expected for own in result.forecasts)])
         observed = np.array([1, *(own.effect_size for own in result.findings)])
-        kept = divide(expected.T, observed)[:, numbers]
+        shrinkage = divide(expected.T, observed)[:, numbers]
         if result.effect_size_type == "d":
-            t, low, high = kept * result.statistic
+            t, low, high = shrinkage * result.statistic
         else:
-            t, low, high = to_statistic(kept * result.partial_r, result.df)
+            t, low, high = to_statistic(shrinkage * result.partial_r, result.df)
         return cls(result, numbers, t, np.abs(high - low) / _SDS_IN_INTERVAL)
-
-    def as_arrays(self) -> tuple[Array, Array]:
-        """Return the members' numbers, and each finding's peak, sign, p and effect size."""
-        rows = [(own.peak, own.sign, own.p, own.effect_size) for own in self.result.findings]
-        return self.numbers, np.array(rows, dtype=float).reshape(-1, 4)
 
     def found_in(self, subsample: GLMResult | None) -> Array:
         """Return (2, findings) flags: found in this subsample, and in its unbiased version."""
@@ -85,20 +80,3 @@ class WholeSampleFindings:
         versions = (t, np.where(self.numbers, new, t).astype(t.dtype))
         agree = [significant_signs(subsample, own) * whole > 0 for own in versions]
         return np.array([np.bincount(self.numbers, own, n_findings + 1)[1:] > 0 for own in agree])
-
-
-def recurrences(numbers: Array, table: Array, rates: Array, n_trials: Array) -> list[Recurrence]:
-    """Join `WholeSampleFindings.as_arrays` and the (sizes, 2, findings) means of `found_in`."""
-    if not len(table):
-        return []
-    inside = np.flatnonzero(numbers)
-    return [
-        Recurrence(
-            Finding(inside[rows], int(peak), int(sign), float(p), float(size)),
-            wilson_estimate(own[0], n_trials),
-            own[1],
-        )
-        for rows, (peak, sign, p, size), own in zip(
-            group_rows(numbers[inside]), table, rates.T, strict=True
-        )
-    ]
