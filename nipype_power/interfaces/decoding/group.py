@@ -16,7 +16,7 @@ from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.declared import from_results, read_headlines
 from nipype_power.interfaces.decoding.information import assess_maps
 from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec
-from nipype_power.io.decoding.own_maps import OwnMaps, on_shared_centers
+from nipype_power.io.decoding.own_maps import OwnMaps, TestedMaps, on_shared_centers
 from nipype_power.io.names import entity_labels, owner_label
 from nipype_power.io.outputs import OutputFolder, read_json
 from nipype_power.io.tables import read_table
@@ -118,7 +118,7 @@ class _Group(Analysis):
 
     def _assess(
         self, folder: OutputFolder, everyone: Sequence[OwnMaps]
-    ) -> tuple[dict[str, Any], Any]:
+    ) -> tuple[dict[str, Any], TestedMaps]:
         """Test the mean of everyone's maps, with the participants' own settings."""
         names = self._settings.keys() & InferenceOptions().as_dict().keys()
         options = InferenceOptions(**{name: self._settings[name] for name in names})
@@ -163,7 +163,11 @@ class GroupDecoding(_Group):
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.decoding.group import group_decoding_report
-        from nipype_power.reports.decoding.information import cross_part, prevalence
+        from nipype_power.reports.decoding.information import (
+            cross_part,
+            information_part,
+            prevalence,
+        )
 
         results, reports = self._gather(folder)
         tables = map(read_table, self._named("predictions.tsv"))
@@ -220,8 +224,8 @@ class GroupDecoding(_Group):
             found["cross_decoding"] = {"directions": directions}
             parts.append(cross_part(directions, headline["chance"]))
         if self._maps_files and (everyone := on_shared_centers(self._maps_files)):
-            found["regions"], part = self._assess(folder, everyone)
-            parts.append(part)
+            found["regions"], tested = self._assess(folder, everyone)
+            parts.append(information_part(tested))
         report = group_decoding_report(rows, headline, means, reports, self._settings, said, parts)
         return self._findings(found, results, report)
 
@@ -244,7 +248,7 @@ class GroupSearchlight(_Group):
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.decoding.group import group_searchlight_report
-        from nipype_power.reports.decoding.information import prevalence
+        from nipype_power.reports.decoding.information import information_part, prevalence
 
         if len(self._maps_files) != len(self.inputs.participants):
             raise InputError("Connect each participant's maps_file to maps_files.")
@@ -260,13 +264,13 @@ class GroupSearchlight(_Group):
         numbers["n_informative"], said = prevalence(peaks, self._settings["alpha"], "somewhere")
         part = None
         if everyone := on_shared_centers(self._maps_files):
-            tested, part = self._assess(folder, everyone)
-            numbers |= tested
+            summary, tested = self._assess(folder, everyone)
+            numbers, part = numbers | summary, information_part(tested)
             folder.write_mask(space := everyone[0].space)
             for name in everyone[0].others:
                 if all(name in own.others for own in everyone):
                     mean = np.mean([own.others[name] for own in everyone], axis=0)
-                    chance = None if name[0] == "difference" else tested["chance"]
+                    chance = None if name[0] == "difference" else summary["chance"]
                     folder.write_map(space, mean, name[0], chance=chance, **dict(name[1]))
         report = group_searchlight_report(found, part, said, reports)
         return self._findings({"searchlight": numbers}, results, report)

@@ -1,22 +1,19 @@
 """Testing accuracy maps of centers or regions, of one participant or a group, and their files."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.study import neighbors_in
-from nipype_power.io.decoding.own_maps import OwnMaps
+from nipype_power.io.decoding.own_maps import OwnMaps, TestedMaps
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import RegionSpace, Space
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.information import InformationTest, information_test
 from nipype_power.methods.findings import finding_numbers
 from nipype_power.options.regression import InferenceOptions
-
-if TYPE_CHECKING:
-    from nipype_power.reports.decoding.parts import Part
 
 _FINDINGS_IN_JSON = 100
 
@@ -27,10 +24,8 @@ def assess_maps(
     everyone: Sequence[OwnMaps],
     options: InferenceOptions,
     alpha: float,
-) -> tuple[dict[str, Any], "Part"]:
-    """Test maps of one space, if they have relabelings; write the results, and tell of them."""
-    from nipype_power.reports.decoding.information import information_part
-
+) -> tuple[dict[str, Any], TestedMaps]:
+    """Average maps of one space, test them if they have relabelings, and write the results."""
     space, several = everyone[0].space, len(everyone) > 1
     of_regions = isinstance(space, RegionSpace)
     chance = float(np.mean([own.chance for own in everyone]))
@@ -75,7 +70,7 @@ def assess_maps(
     if isinstance(space, RegionSpace):
         names, sizes = zip(*((r.name, len(r.members)) for r in space.regions), strict=True)
         folder.write_table("regions", {"region": names, **columns, "n_features": sizes})
-    return numbers, information_part(everyone, accuracy, test, numbers, options, alpha)
+    return numbers, TestedMaps(everyone, accuracy, test, numbers, options, alpha)
 
 
 def _maps(test: InformationTest, *, with_fwe: bool, several: bool) -> dict[str, Array]:

@@ -1,28 +1,52 @@
-"""The further questions of a classification: at which lag, in which regions, across what."""
+"""The further questions of a classification: in which regions, across what, with how much data."""
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.decoding.information import assess_maps
-from nipype_power.io.decoding.own_maps import OwnMaps
-from nipype_power.io.decoding.samples import SampleLayout, Samples
+from nipype_power.io.decoding.own_maps import OwnMaps, TestedMaps
+from nipype_power.io.decoding.runs import Role
+from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.regions import region_cautions
 from nipype_power.io.spaces import RegionSpace
 from nipype_power.io.work_files import save_work
 from nipype_power.methods.decoding import DecodingResult, searchlight
 from nipype_power.methods.decoding.generalization import cross_decode
 from nipype_power.methods.decoding.information import MAPS_FOR_A_GROUP
+from nipype_power.methods.decoding.learning_curve import LearningCurve, learning_curve
+from nipype_power.methods.decoding.sweep import SweepResult, sweep
 from nipype_power.options.decoding import DecodingOptions, ScoringOptions
 from nipype_power.options.regression import InferenceOptions
 
-if TYPE_CHECKING:
-    from nipype_power.reports.decoding.parts import Part
 
-    Found = tuple[dict[str, Any], Part] | None
+@dataclass(frozen=True)
+class DecodingJob:
+    """What the steps of one classification share, and where they leave what they found.
+
+    Attributes
+    ----------
+    node : Step
+    folder : OutputFolder
+    source : SampleSource
+    acquisitions : dict of role to Samples
+    options : DecodingOptions
+    results, outputs : dict
+        Each step's entry in ``results.json``, and the node's outputs.
+    """
+
+    node: Step
+    folder: OutputFolder
+    source: SampleSource
+    acquisitions: dict[Role, Samples]
+    options: DecodingOptions
+    results: dict[str, Any] = field(default_factory=dict)
+    outputs: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def samples(self) -> Samples:
+        """Those of the acquisition that is analyzed."""
+        return self.acquisitions["first"]
 
 
 def settings_of(options: ScoringOptions, layout: SampleLayout, *further: str) -> dict[str, Any]:
@@ -32,37 +56,17 @@ def settings_of(options: ScoringOptions, layout: SampleLayout, *further: str) ->
     return {name: getattr(options, name) for name in names} | {"relabeling": null}
 
 
-def compare_lags(folder: OutputFolder, layout: SampleLayout, result: DecodingResult) -> "Found":
-    """Write the accuracy at each lag, if the folds chose among several."""
-    from nipype_power.reports.decoding.curves import lag_part
-
-    if not layout.lag_seconds:
-        return None
-    columns = {
-        "lag": np.array(layout.lag_seconds),
-        **result.lag_accuracy.named("accuracy"),
-        "n_folds": np.bincount(result.fold_lags, minlength=len(layout.lag_seconds)),
-    }
-    columns = {name: own[np.argsort(layout.lag_seconds)] for name, own in columns.items()}
-    folder.write_table("lags", columns)
-    return columns, lag_part(columns, result)
-
-
-def decode_across(
-    node: Step, folder: OutputFolder, samples: Samples, options: DecodingOptions
-) -> "Found":
-    """Write the accuracy of each direction, if the volumes have contexts."""
-    from nipype_power.reports.decoding.information import cross_part
-
-    if (layout := samples.layout).contexts is None:
-        return None
+def decode_across(job: DecodingJob) -> list[dict[str, Any]]:
+    """Write and return a row for each direction, if the volumes have contexts."""
+    if (layout := job.samples.layout).contexts is None:
+        return []
     directions = cross_decode(
-        samples.series,
+        job.samples.series,
         contexts=layout.contexts,
         **layout.arguments(),
-        **settings_of(options, layout, "n_voxels", "n_bootstraps", "alpha"),
-        seed=node.inputs.seed,
-        num_threads=node.num_threads,
+        **settings_of(job.options, layout, "n_voxels", "n_bootstraps", "alpha"),
+        seed=job.node.inputs.seed,
+        num_threads=job.node.num_threads,
     )
     rows = [
         {
@@ -73,28 +77,66 @@ def decode_across(
         }
         for own in directions
     ]
-    folder.write_rows("cross_decoding", rows)
-    return {"directions": rows}, cross_part(rows, layout.scheme.chance(options.tolerance))
+    job.folder.write_rows("cross_decoding", rows)
+    job.results["cross_decoding"] = {"directions": rows}
+    return rows
 
 
-def decode_regions(
-    node: Step, folder: OutputFolder, samples: Samples, space: RegionSpace, options: DecodingOptions
-) -> tuple["Found", str]:
-    """Classify from all features of each region; also return the file that a group needs."""
+def decode_regions(job: DecodingJob, space: RegionSpace) -> TestedMaps:
+    """Classify from all features of each region, and test the accuracies."""
+    samples, options = job.samples, job.options
     result = searchlight(
         samples.series,
         **samples.layout.arguments(),
         neighborhoods=[region.members for region in space.regions],
         **settings_of(options, samples.layout),
         n_null_maps=options.n_permutations,
-        **node.run_arguments(part=2, of=3),
+        **job.node.run_arguments(part=2, of=3),
     )
     maps = OwnMaps(space.restrict(result.computed), result.chance, result.all_maps)
-    inference = InferenceOptions(inference=options.inference)
-    numbers, part = assess_maps(node, folder, [maps], inference, options.alpha)
-    cautions = [*region_cautions(space)]
-    if n_small := int(np.sum(~result.computed)):
-        cautions.append(f"Regions too small for a correlation were left out ({n_small}).")
-    part = replace(part, caution=" ".join(cautions), methods=f"{space.origin} {part.methods}")
     for_group = replace(maps, accuracy=maps.accuracy[: 1 + MAPS_FOR_A_GROUP])
-    return (numbers, part), save_work(folder.path / "maps.pkl", for_group)
+    job.outputs["maps_file"] = save_work(job.folder.path / "maps.pkl", for_group)
+    inference = InferenceOptions(inference=options.inference)
+    job.results["regions"], tested = assess_maps(
+        job.node, job.folder, [maps], inference, options.alpha
+    )
+    return tested
+
+
+def measure_learning_curve(job: DecodingJob, result: DecodingResult) -> LearningCurve | None:
+    """Write the accuracy against the number of training runs, if it has two points or more."""
+    if not job.options.learning_curve:
+        return None
+    run = job.node.run_arguments(part=2, of=3)
+    curve = learning_curve(job.samples.values, result.scheme, job.options, **run)
+    if len(curve.n_runs) < 2:
+        return None
+    curve = replace(curve, not_significant=result.p_value > job.options.alpha)
+    columns = {"n": curve.n_runs, **curve.accuracy.named("accuracy")}
+    job.outputs["learning_curve_file"] = job.folder.write_table("learning_curve", columns)
+    job.results["learning_curve"] = columns | {"n_needed": curve.runs_needed}
+    return curve
+
+
+def sweep_settings(job: DecodingJob) -> dict[str, SweepResult]:
+    """Write and return each acquisition's sweep, if there is anything to compare."""
+    if not job.options.sweeps and len(job.acquisitions) == 1:
+        return {}
+    sweeps = {str(role): _sweep_one(job, role) for role in job.acquisitions}
+    rows = [{"acquisition": role, **cell} for role in sweeps for cell in sweeps[role].cells()]
+    best = {role: {**own.best, "nested": own.nested} for role, own in sweeps.items()}
+    job.outputs["sweep_file"] = job.folder.write_rows("sweep", rows)
+    job.results["sweep"] = {"best": best, "cells": rows}
+    return sweeps
+
+
+def _sweep_one(job: DecodingJob, role: Role) -> SweepResult:
+    own, main_fwhm = job.acquisitions[role], job.source.options.smoothing_fwhm
+    position = list(job.acquisitions).index(role)
+    return sweep(
+        lambda fwhm: (own if fwhm == main_fwhm else job.source.read(fwhm, role)).values,
+        [main_fwhm, *job.options.sweep_fwhm],
+        own.layout.scheme,
+        job.options,
+        **job.node.run_arguments(part=position, of=3 * len(job.acquisitions)),
+    )

@@ -7,14 +7,17 @@ from nipype.interfaces.base import File
 
 from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.decoding.inputs import SamplesInputSpec
+from nipype_power.interfaces.decoding.memory import samples_gb
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs
+from nipype_power.io.decoding.runs import Role
 from nipype_power.io.decoding.samples import Samples
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.methods.decoding.reproducibility import reproducibility
+from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.reproducibility import ReproducibilityResult, reproducibility
 from nipype_power.options.inputs import DecodingInputs
 
 if TYPE_CHECKING:
-    from nipype_power.reports.decoding.parts import Part
+    from nipype_power.reports.content import Report
 
 
 @with_inputs(DecodingInputs)
@@ -43,32 +46,33 @@ class ReproducibilityMap(Analysis):
     task = "Reproducibility"
 
     def working_gb(self) -> float:  # noqa: D102
-        return 2 * self.inputs.open_source().size_gb()
+        return samples_gb(self.inputs.open_source())
 
     def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.decoding.parts import assemble
-
         source = self.inputs.open_source()
-        options = source.options
-        samples = [source.read(options.smoothing_fwhm, role) for role in source.acquisitions]
-        numbers, part = self._map_reproducibility(folder, samples)
+        acquisitions, options = source.read_acquisitions(), source.options
+        samples = acquisitions["first"]
+        numbers, maps = self._map_reproducibility(folder, acquisitions)
+
+        def report() -> "Report":
+            from nipype_power.reports.decoding.parts import assemble
+            from nipype_power.reports.decoding.reproducibility import reproducibility_part
+
+            part = reproducibility_part(samples.space, *maps)
+            return assemble("Where does the response repeat?", samples, options, [part])
+
         return Findings(
-            {"reproducibility": numbers, **samples[0].summary(), "settings": options.as_dict()},
-            lambda: assemble("Where does the response repeat?", samples[0], options, [part]),
+            {"reproducibility": numbers, **samples.summary(), "settings": options.as_dict()}, report
         )
 
     def _map_reproducibility(
-        self, folder: OutputFolder, acquisitions: list[Samples]
-    ) -> tuple[dict[str, Any], "Part"]:
-        from nipype_power.reports.decoding.reproducibility import (
-            NOMINAL_ALPHA,
-            reproducibility_part,
-        )
-
-        space = acquisitions[0].space
+        self, folder: OutputFolder, acquisitions: dict[Role, Samples]
+    ) -> tuple[dict[str, Any], tuple[ReproducibilityResult, Array | None]]:
+        """Write the maps. Return the headline, and the first's ANOVA with any ratio of CNRs."""
+        space = acquisitions["first"].space
         first, *others = (
             reproducibility(each.values, each.layout.labels, num_threads=self.num_threads)
-            for each in acquisitions
+            for each in acquisitions.values()
         )
         self._results.update(
             analysis_mask=folder.write_mask(space),
@@ -76,20 +80,20 @@ class ReproducibilityMap(Analysis):
             p_map=folder.write_map(space, first.p_nominal, "p", fill=1),
             cnr_map=folder.write_map(space, first.cnr, "cnr"),
         )
-        responds, peak = first.p_nominal < NOMINAL_ALPHA, int(first.f.argmax())
+        peak = int(first.f.argmax())
         numbers: dict[str, Any] = {
             "df": first.df,
             "peak": space.locate(peak) | {"f": first.f[peak], "cnr": first.cnr[peak]},
-            "n_responsive": int(responds.sum()),
+            "n_responsive": int(first.responsive.sum()),
         }
         ratio = None
         for second in others:
             # Where either finds no response, the ratio is that of two noises.
-            both = responds & (second.p_nominal < NOMINAL_ALPHA)
+            both = first.responsive & second.responsive
             ratio = np.full(len(both), np.nan)
             ratio[both] = first.unbiased_cnr[both] / second.unbiased_cnr[both]
             folder.write_map(space, second.f, "F", df=second.df, acq="second")
             folder.write_map(space, second.cnr, "cnr", acq="second")
             self._results["ratio_map"] = folder.write_map(space, np.nan_to_num(ratio), "cnrratio")
             numbers["median_cnr_ratio"] = np.median(ratio[both]) if both.any() else np.nan
-        return numbers, reproducibility_part(space, first, ratio, numbers)
+        return numbers, (first, ratio)

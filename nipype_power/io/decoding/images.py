@@ -114,8 +114,8 @@ class ImageSource(SampleSource):
     def full_space(self) -> Space:  # noqa: D102
         return self._scans[0].source.space()
 
-    def size_gb(self) -> float:  # noqa: D102
-        return 4 * len(self._scans) * count_features(self._scans[0], self._mask_file) / 2**30
+    def count_features(self) -> int:  # noqa: D102
+        return count_features(self._scans[0], self._mask_file)
 
     def read(self, fwhm_mm: float, role: Role = "first") -> Samples:
         """Read the images; smoothing takes all outside the analyzed features as 0."""

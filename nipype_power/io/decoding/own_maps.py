@@ -10,6 +10,8 @@ from nibabel.orientations import apply_orientation
 from nipype_power.io.spaces import RegionSpace, Space, VolumeSpace
 from nipype_power.io.work_files import load_work
 from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.information import InformationTest
+from nipype_power.options.regression import InferenceOptions
 
 MapName = tuple[str, tuple[tuple[str, Any], ...]]
 """A map's statistic, and the other entities of its file's name."""
@@ -33,6 +35,31 @@ class OwnMaps:
     chance: float
     accuracy: Array
     others: dict[MapName, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TestedMaps:
+    """The mean of one or several participants' maps, with its test.
+
+    Attributes
+    ----------
+    everyone : sequence of OwnMaps
+    accuracy : (centers,) array
+        The mean balanced accuracy.
+    test : InformationTest or None
+        None without relabelings.
+    summary : dict
+        What ``results.json`` gives of it.
+    options : InferenceOptions
+    alpha : float
+    """
+
+    everyone: Sequence[OwnMaps]
+    accuracy: Array
+    test: InformationTest | None
+    summary: dict[str, Any]
+    options: InferenceOptions
+    alpha: float
 
 
 def on_shared_centers(paths: Sequence[str]) -> list[OwnMaps]:

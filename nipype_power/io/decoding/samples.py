@@ -121,6 +121,11 @@ class SampleLayout:
         return np.array(by_run)[control.runs]
 
     @property
+    def n_rows(self) -> int:
+        """The rows of the ``series``: the volumes that have a label at any lag."""
+        return len(self.labels) if self.lag_rows is None else int(self.lag_rows.max()) + 1
+
+    @property
     def row(self) -> str:
         """What is classified."""
         return {"images": "image", "betas": "beta"}.get(self.origin, "volume")
@@ -142,11 +147,17 @@ class Samples:
     layout: SampleLayout
 
     @cached_property
-    def values(self) -> Array:
-        """The (volumes, features) values, at the lag that all runs together favor."""
-        lagged, layout = Lagged(self.series, self.layout.lag_rows), self.layout
+    def lag(self) -> int:
+        """Which of the layout's lags all runs together favor."""
+        layout = self.layout
         labels = np.unique(layout.labels, return_inverse=True)[1][None]
-        return lagged.at(lagged.choose(labels, layout.runs, labels >= 0).item())
+        everything = np.ones(labels.shape, dtype=bool)
+        return Lagged(self.series, layout.lag_rows).choose(labels, layout.runs, everything).item()
+
+    @cached_property
+    def values(self) -> Array:
+        """The (volumes, features) values at that lag."""
+        return Lagged(self.series, self.layout.lag_rows).at(self.lag)
 
     def summary(self) -> dict[str, Any]:
         """Return what was analyzed, for ``results.json``."""
@@ -177,6 +188,10 @@ class SampleSource(ABC):
         """The roles that are analyzed."""
         return [role for role in self.layouts if role != "control"]
 
+    def read_acquisitions(self) -> dict[Role, Samples]:
+        """Read each of the `acquisitions`, with the smoothing of the ``options``."""
+        return {role: self.read(self.options.smoothing_fwhm, role) for role in self.acquisitions}
+
     @abstractmethod
     def read(self, fwhm_mm: float, role: Role = "first") -> Samples:
         """Read the volumes at some smoothing. Every call gives the same features."""
@@ -186,5 +201,14 @@ class SampleSource(ABC):
         """Return the space of all features, from a header."""
 
     @abstractmethod
+    def count_features(self) -> int:
+        """Return the most features that `read` can give, reading one volume at the most."""
+
     def size_gb(self) -> float:
-        """Return the size of the largest role's values, reading one volume at the most."""
+        """Return the size of the largest role's ``series``."""
+        n_rows = max(layout.n_rows for layout in self.layouts.values())
+        return 4 * n_rows * self.count_features() / 2**30
+
+    def reading_gb(self) -> float:
+        """Return the memory that `read` takes while it works, beyond that of its result."""
+        return 0.0

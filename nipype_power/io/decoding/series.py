@@ -18,16 +18,16 @@ from nipype_power.io.maps import MaskSummary, keep_columns, read_mask_of
 from nipype_power.io.names import refuse_repeats
 from nipype_power.io.runs.signals import RunSignals, read_run, read_signals, space_of_runs
 from nipype_power.io.scans import Scan
-from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.cleaning import clean
 from nipype_power.methods.first_level.model import fit_run, to_percent_change
-from nipype_power.methods.parallel import map_blocks, spans
+from nipype_power.methods.parallel import map_blocks, slices, spans
 from nipype_power.options.decoding import SampleOptions
 
 _ROLES: tuple[Role, ...] = ("first", "second", "control")
 _FEATURES_IN_FINGERPRINT = 512
+_FEATURES_PER_FIT = 2**15
 
 
 class RunSource(SampleSource):
@@ -56,17 +56,25 @@ class RunSource(SampleSource):
     def full_space(self) -> Space:  # noqa: D102
         return self._plans["first"][0].run.source.space()
 
-    def size_gb(self) -> float:  # noqa: D102
-        first = self._plans["first"][0]
-        one_run = maps_gb(first.run.files, self._mask_file or first.run.mask_file)
-        most = max(sum(len(plan.rows) for plan in own) for own in self._plans.values())
-        return one_run * (most / first.n_volumes + 2 * self._num_threads)
+    def count_features(self) -> int:  # noqa: D102
+        return self._in_masks(self.full_space())[0].n_features
+
+    def reading_gb(self) -> float:  # noqa: D102
+        plans, n_features = [p for own in self._plans.values() for p in own], self.count_features()
+        n_volumes = max(plan.n_volumes for plan in plans)
+        # A thread holds a run as read, and as cleaned. Only volumes can be read one at a time.
+        of_a_run = 2 * 4 * n_volumes * n_features
+        if not isinstance(space := self.full_space(), VolumeSpace):
+            of_a_run += 4 * n_volumes * space.n_features
+        n_regressors = max(plan.betas.matrix.shape[1] if plan.betas else 0 for plan in plans)
+        of_a_fit = 7 * 8 * n_regressors * min(n_features, _FEATURES_PER_FIT)
+        return min(self._num_threads, len(plans)) * (of_a_run + of_a_fit) / 2**30
 
     def read(self, fwhm_mm: float, role: Role = "first") -> Samples:
         """Read the runs. The first call drops the features that are constant or missing in any."""
         plans, layout = self._plans[role], self.layouts[role]
         assert self._analyzed or role == "first"
-        space, summary = self._analyzed or self._masked_space()
+        space, summary = self._analyzed or self._in_masks(self._space_with_meshes())
         rows = spans(len(plan.rows) for plan in plans)
         values = np.empty((rows[-1].stop, space.n_features), dtype=np.float32)
 
@@ -78,7 +86,7 @@ class RunSource(SampleSource):
             series[:, ~varying] = 0
             some_features = series[:, :: 1 + space.n_features // _FEATURES_IN_FINGERPRINT]
             fingerprint = hashlib.sha256(some_features.tobytes() + series[0].tobytes())
-            values[rows[index]] = _samples_of(series, plan, self.options)
+            _fill_with_samples(values[rows[index]], series, plan, self.options)
             return complete, varying, fingerprint.hexdigest()
 
         found = map_blocks(fill_rows, range(len(plans)), num_threads=self._num_threads)
@@ -103,10 +111,13 @@ class RunSource(SampleSource):
             self._analyzed = space, summary
         return Samples(values, space, summary, layout)
 
-    def _masked_space(self) -> tuple[Space, MaskSummary]:
+    def _space_with_meshes(self) -> Space:
         space = self.full_space()
         if self._surfaces or isinstance(space, CorticalSpace):
-            space = space_of_runs([self._plans["first"][0].run], (), self._surfaces)
+            return space_of_runs([self._plans["first"][0].run], (), self._surfaces)
+        return space
+
+    def _in_masks(self, space: Space) -> tuple[Space, MaskSummary]:
         own = dict.fromkeys(plan.run.mask_file for plan in self._plans["first"])
         masks = [read_mask_of(space, path) for path in [*own, self._mask_file] if path]
         mask = np.all([space.mask, *(mask for mask, _ in masks)], axis=0)
@@ -116,15 +127,18 @@ class RunSource(SampleSource):
         return replace(space, mask=mask), MaskSummary(origin if masks else "derived", 0, 0)
 
 
-def _samples_of(series: Array, plan: RunPlan, options: SampleOptions) -> Array:
-    """Return the betas or the cleaned volumes of the (volumes after the dummies, features)."""
-    if plan.betas:
+def _fill_with_samples(out: Array, series: Array, plan: RunPlan, options: SampleOptions) -> None:
+    """Write the betas or the cleaned volumes of the (volumes after the dummies, features)."""
+    if betas := plan.betas:
         with suppress(InputError):  # a run that has lost its mean keeps its units
             to_percent_change(series, plan.run.name)
-        return fit_run(series, plan.betas.matrix, plan.betas.contrasts).effect
+        for features in slices(series.shape[1], _FEATURES_PER_FIT):
+            out[:, features] = fit_run(series[:, features], betas.matrix, betas.contrasts).effect
+        return
     if options.clean:
         series = clean(series, confounds=plan.confounds, drift_degree=options.drift_degree)
-    return series[plan.rows - plan.n_dummies]
+    # Only the default mode would copy the result once more.
+    series.take(plan.rows - plan.n_dummies, axis=0, out=out, mode="clip")
 
 
 def _read_signals(plan: RunPlan, space: Space, fwhm_mm: float) -> RunSignals:

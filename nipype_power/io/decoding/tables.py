@@ -48,6 +48,16 @@ def runs(layout: SampleLayout, result: DecodingResult) -> Columns:
     }
 
 
+def lags(layout: SampleLayout, result: DecodingResult) -> Columns:
+    """Return a row for each lag, from the shortest, with the number of folds that chose it."""
+    columns = {
+        "lag": np.array(layout.lag_seconds),
+        **result.lag_accuracy.named("accuracy"),
+        "n_folds": np.bincount(result.fold_lags, minlength=len(layout.lag_seconds)),
+    }
+    return {name: own[np.argsort(layout.lag_seconds)] for name, own in columns.items()}
+
+
 def tolerances(result: DecodingResult) -> Columns:
     """Return the accuracy and its chance level when a time point may be missed by a few."""
     scheme = result.scheme

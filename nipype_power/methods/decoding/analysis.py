@@ -189,12 +189,15 @@ class _CrossValidation:
 
     def predict_flipped(self, flips: SignFlips) -> Iterator[Array]:
         """Yield the (volumes,) predictions for each sign-flipped copy of the data."""
+        values = self.lagged.at(0)
+        mirrored = flips.mirror(values)
 
-        def fit(flipped: Array) -> Array:
+        def fit(signs: Array) -> Array:
+            flipped = np.where(signs[:, None] > 0, values, mirrored)
             held_out = HeldOut(flipped, self.scheme.training, 1, self.scheme.confounds)
             return self._cross_validate(held_out, self.scheme.labels)
 
-        found = map_blocks(fit, flips.apply(self.lagged.at(0)), num_threads=self.num_threads)
+        found = map_blocks(fit, flips.signs, num_threads=self.num_threads)
         for n_done, classes in enumerate(found, 1):
             self.progress(n_done / len(flips.signs))
             yield classes

@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.decoding.eigenpairs import largest_eigenpairs
+from nipype_power.methods.parallel import fitting, slices
 from nipype_power.options.decoding import ClassifierOptions
 
 AFTER_PCA = ("pca-lda", "pca-gnb")
@@ -80,8 +81,11 @@ class _Correlation(FittedClassifier):
     first_of_class: Array
 
     def scores(self, values: Array) -> Array:
-        correlations = unit_rows(values) @ self.templates.T
-        return np.maximum.reduceat(correlations, self.first_of_class, axis=1)
+        blocks = slices(len(values), fitting(len(self.templates)))
+        correlations = (unit_rows(values[rows]) @ self.templates.T for rows in blocks)
+        return np.vstack(
+            [np.maximum.reduceat(r, self.first_of_class, axis=1) for r in correlations]
+        )
 
     @property
     def weights(self) -> Array | None:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, as_matrix
 from nipype_power.methods.confounds import MIN_RESIDUAL_DF, Confounds
-from nipype_power.methods.parallel import single_threaded_blas, slices
+from nipype_power.methods.parallel import feature_slices, single_threaded_blas
 from nipype_power.options.decoding import CleaningOptions
 
 
@@ -22,8 +22,11 @@ def clean(
     Parameters
     ----------
     series : (volumes, features) array
+        One run, in the order of acquisition.
     confounds : (volumes, columns) array, optional
+        Nuisance signals, such as head motion.
     drift_degree : int
+        Degree of the polynomial in time.
 
     Returns
     -------
@@ -42,7 +45,7 @@ def clean(
             "terms from. Choose fewer with --nuisance, or pass --no-clean."
         )
     cleaned = np.empty_like(values)
-    for features in slices(values.shape[1]):
+    for features in feature_slices(values):
         unit, _ = model.standardize(values[:, features].astype(np.float64))
         np.multiply(unit, np.sqrt(n_rows), out=cleaned[:, features])
     return cleaned

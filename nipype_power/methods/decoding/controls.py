@@ -10,7 +10,7 @@ from nipype_power.methods.decoding.accuracy import hits
 from nipype_power.methods.decoding.classifiers import FittedClassifier, fit, unit_rows
 from nipype_power.methods.decoding.held_out import HeldOut
 from nipype_power.methods.decoding.scheme import Scheme
-from nipype_power.methods.parallel import map_blocks, single_threaded_blas, slices
+from nipype_power.methods.parallel import feature_slices, map_blocks, single_threaded_blas
 from nipype_power.methods.resampling import generator, group_rows, permutation_p
 from nipype_power.options.decoding import ClassifierOptions, DecodingOptions
 
@@ -119,6 +119,11 @@ class ClassifierMaps:
     patterns: Array
 
 
+def root_mean_square(maps: Array) -> Array:
+    """Summarize (classes, features) maps in one."""
+    return np.sqrt(np.einsum("ij,ij->j", maps, maps) / len(maps))
+
+
 @single_threaded_blas()
 def classifier_maps(data: Array, scheme: Scheme, options: DecodingOptions) -> ClassifierMaps | None:
     """Fit to all volumes, for display only; None if the classifier is not linear."""
@@ -126,7 +131,9 @@ def classifier_maps(data: Array, scheme: Scheme, options: DecodingOptions) -> Cl
         return None
     everything = np.ones(len(data), dtype=bool)
     if scheme.confounds:
-        data = scheme.confounds.remove_fitted_on(everything, data)
+        data = data.copy()
+        for part in feature_slices(data):
+            data[:, part] = scheme.confounds.remove_fitted_on(everything, data[:, part])
     ((features,),) = HeldOut(data, everything[None]).choose(scheme.labels, [options.n_voxels])
     selected = _fit_on(data, everything, features, scheme.labels, options).weights
     assert selected is not None
@@ -135,6 +142,6 @@ def classifier_maps(data: Array, scheme: Scheme, options: DecodingOptions) -> Cl
     scores = weights @ data.T
     scores -= scores.mean(axis=1, keepdims=True)
     scores = divide(scores, len(data) * scores.std(axis=1, keepdims=True))
-    for part in slices(data.shape[1]):
+    for part in feature_slices(data):
         patterns[:, part] = scores @ (data[:, part] - data[0, part])
     return ClassifierMaps(weights, patterns)

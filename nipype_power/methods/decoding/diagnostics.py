@@ -12,9 +12,10 @@ from nipype_power.methods.decoding.classifiers import class_sums
 from nipype_power.methods.decoding.held_out import component_scores
 from nipype_power.methods.decoding.local.neighborhoods import Lattice
 from nipype_power.methods.decoding.reproducibility import reproducibility
-from nipype_power.methods.parallel import single_threaded_blas, slices
+from nipype_power.methods.parallel import feature_slices, single_threaded_blas, slices
 from nipype_power.methods.resampling import permutation_p, permutations
 
+N_COMPONENTS_SHOWN = 8
 LOW_FREQUENCY = 0.25
 """The upper limit of low spatial frequencies, in cycles per voxel."""
 EXTREME_GAZE = 5
@@ -56,7 +57,7 @@ def describe_components(
     everything = np.ones((1, len(data)), dtype=bool)
     (scores,) = component_scores(data, count, everything, num_threads=num_threads)
     maps, total = np.empty((scores.shape[1], data.shape[1]), dtype=np.float32), 0.0
-    for features in slices(data.shape[1]):
+    for features in feature_slices(data):
         block = data[:, features] - data[:, features].mean(axis=0, dtype=np.float64)
         maps[:, features] = scores.T @ block
         total += np.einsum("ij,ij->", block, block)
@@ -105,8 +106,10 @@ def local_smoothness(data: Array, mask: Array, offsets: Array) -> Array:
 
 @dataclass(frozen=True)
 class Association:
-    """A correlation with its two-sided permutation p."""
+    """The correlation ``r`` of two measures, and its two-sided permutation p."""
 
+    first: Array
+    second: Array
     r: float
     p: float
 
@@ -121,7 +124,8 @@ def associate(first: Array, second: Array, *, seed: int) -> Association:
     cells = np.triu_indices(n_runs, 1) if first.ndim == 2 else (np.arange(n_runs),)
     moved = second[tuple(orders[:, index] for index in cells)]
     r = correlate(first[cells][:, None], moved.T)
-    return Association(float(r[0]), float(permutation_p(np.abs(r[0]), np.abs(r[1:]))))
+    p = permutation_p(np.abs(r[0]), np.abs(r[1:]))
+    return Association(first[cells], second[cells], float(r[0]), float(p))
 
 
 @dataclass(frozen=True)
@@ -135,6 +139,24 @@ class GazeConsistency:
     def median(self) -> float:
         """The participant's consistency: the median over pairs of runs."""
         return float(np.median(self.correlations[np.triu_indices(len(self.discarded), 1)]))
+
+
+@dataclass(frozen=True)
+class RunComparison:
+    """How the runs differ in accuracy. What could not be measured is None or absent.
+
+    Attributes
+    ----------
+    pairs : (training run, test run) array or None
+        The accuracy between each pair.
+    gaze : GazeConsistency or None
+    associations : dict
+        Of accuracy with ``motion`` over runs, and with ``gaze`` over pairs of runs.
+    """
+
+    pairs: Array | None
+    gaze: GazeConsistency | None
+    associations: dict[str, Association]
 
 
 def gaze_consistency(traces: Sequence[Array]) -> GazeConsistency:

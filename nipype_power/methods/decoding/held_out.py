@@ -14,14 +14,16 @@ from nipype_power.methods.decoding.classifiers import (
     leading_eigenpairs,
     principal_axes,
 )
-from nipype_power.methods.decoding.reproducibility import rank_features, varying_features
-from nipype_power.methods.parallel import map_blocks, slices
+from nipype_power.methods.decoding.reproducibility import variance_ratios, varying_features
+from nipype_power.methods.parallel import feature_slices, map_blocks, slices
 from nipype_power.methods.resampling import group_rows
 from nipype_power.options.decoding import ClassifierOptions
 
+SETS_RANKED_AT_ONCE = 32
+MAX_SHARED_SCORES = 2**25
+"""The most component scores that are kept from one relabeling to the next."""
 _FEATURES_PER_PRODUCT = 2048
 _SETS_AT_A_TIME = 4
-_MAX_SHARED_VALUES = 2**24
 
 
 @dataclass
@@ -57,24 +59,33 @@ class HeldOut:
             return values
         return self.confounds.remove_fitted_on(self.training[index], values)
 
-    def _rank(self, labels: Array) -> list[Array]:
-        if self.confounds is None:
-            return rank_features(self.data, labels, self.training, num_threads=self.num_threads)
-        return [
-            rank_features(self.confounds.remove_fitted_on(rows, self.data), labels, rows[None])[0]
-            for rows in self.training
-        ]
-
     def choose(self, labels: Array, counts: Sequence[int]) -> list[list[Array]]:
         """Return, for each count and training set, that many features of largest F; 0 means all."""
         everything = [np.flatnonzero(self.varying)] * len(self.training)
-        if not any(map(self.selects, counts)):
+        if not (most := max(filter(self.selects, counts), default=0)):
             return [everything] * len(counts)
-        ranks = [order[self.varying[order]] for order in self._rank(labels)]
+        ranks = [
+            _largest(np.where(self.varying, ratios, -1), most)
+            for ratios in self._variance_ratios(labels)
+        ]
         return [
             [np.sort(order[:count]) for order in ranks] if self.selects(count) else everything
             for count in counts
         ]
+
+    def _variance_ratios(self, labels: Array) -> Iterator[Array]:
+        """Yield each training set's (features,) ratios, which rank them as F does."""
+        if self.confounds is None:
+            for sets in slices(len(self.training), SETS_RANKED_AT_ONCE):
+                training = self.training[sets]
+                yield from variance_ratios(
+                    self.data, labels, training, num_threads=self.num_threads
+                )
+            return
+        for rows in self.training:
+            blocks = (self.data[:, features] for features in feature_slices(self.data))
+            residuals = (self.confounds.remove_fitted_on(rows, block) for block in blocks)
+            yield np.hstack([variance_ratios(own, labels, rows[None])[0] for own in residuals])
 
     def predict(
         self, labels: Array, chosen: Sequence[Array], classifiers: Sequence[ClassifierOptions]
@@ -89,7 +100,7 @@ class HeldOut:
         ]
         # Without selection the components do not depend on the labels, so permutations share them.
         shared = not self.selects(len(chosen[0]))
-        shared &= sum(counts) * len(labels) <= _MAX_SHARED_VALUES
+        shared &= sum(counts) * len(labels) <= MAX_SHARED_SCORES
         known = self._components if shared else {}
         grams: Iterable[Array | None] = [None] * len(chosen)
         by_products = with_pca and len(chosen[0]) > len(labels) and self.confounds is None
@@ -129,6 +140,12 @@ class HeldOut:
         return self.predict(labels, self.choose(labels, [n_voxels])[0], [options])[0]
 
 
+def _largest(values: Array, count: int) -> Array:
+    """Return the positions of the ``count`` largest values, descending; a tie keeps its order."""
+    candidates = np.flatnonzero(values >= np.partition(values, -count)[-count])
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
 def _grams(data: Array, chosen: Sequence[Array], num_threads: int) -> Iterator[Array]:
     """Yield the (volumes, volumes) products over each set's features.
 
@@ -151,15 +168,15 @@ def _grams(data: Array, chosen: Sequence[Array], num_threads: int) -> Iterator[A
         block = np.subtract(data.take(features, axis=1), data[0, features], dtype=np.float64)
         return block @ block.T
 
-    everyone = np.bincount(np.concatenate(chosen), minlength=data.shape[1]) == len(chosen)
+    in_all_sets = np.bincount(np.concatenate(chosen), minlength=data.shape[1]) == len(chosen)
     common = np.zeros((1, len(data), len(data)))
-    add_products(common, everyone.astype(np.int8))
+    add_products(common, in_all_sets.astype(np.int8))
     for sets in slices(len(chosen), _SETS_AT_A_TIME):
         owners = np.zeros(data.shape[1], dtype=np.int8)
         for bit, features in enumerate(chosen[sets]):
             owners[features] |= 1 << bit
         totals = np.repeat(common, len(chosen[sets]), axis=0)
-        add_products(totals, owners * ~everyone)
+        add_products(totals, owners * ~in_all_sets)
         yield from totals
 
 

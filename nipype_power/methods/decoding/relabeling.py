@@ -14,7 +14,7 @@ import numpy as np
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.decoding.scheme import Scheme
 from nipype_power.methods.decoding.unequal_noise import SignFlips, classes_differ_in_noise
-from nipype_power.methods.parallel import slices
+from nipype_power.methods.parallel import feature_slices
 from nipype_power.methods.resampling import generator, group_rows, permutations
 from nipype_power.options.decoding import LabelNull
 
@@ -197,7 +197,7 @@ def _jumps_between_blocks(data: Array, scheme: Scheme) -> bool:
     if not same_block.any():
         return True
     steps = np.zeros(len(same_run))
-    for features in slices(data.shape[1]):
+    for features in feature_slices(data):
         squares = np.diff(data[order, features].astype(np.float64), axis=0) ** 2
         steps += squares @ divide(1, same_run @ squares)
     steps = np.log(steps + np.finfo(float).eps)

@@ -12,6 +12,8 @@ from nipype_power.methods.decoding.classifiers import NEGLIGIBLE, class_sums
 from nipype_power.methods.parallel import map_blocks, single_threaded_blas, slices
 from nipype_power.options import RunOptions
 
+NOMINAL_ALPHA = 0.01
+"""The uncorrected level at which a feature counts as responsive."""
 _VALUES_PER_BLOCK = 2**18
 
 
@@ -39,6 +41,11 @@ class ReproducibilityResult:
     def p_nominal(self) -> Array:
         """Uncorrected p of F. It assumes independent volumes, which BOLD noise does not give."""
         return special.fdtrc(*self.df, self.f)
+
+    @property
+    def responsive(self) -> Array:
+        """Which features differ between the classes at `NOMINAL_ALPHA`."""
+        return self.p_nominal < NOMINAL_ALPHA
 
     @property
     def unbiased_cnr(self) -> Array:
@@ -109,14 +116,6 @@ def variance_ratios(data: Array, labels: Array, training: Array, *, num_threads:
     return np.hstack(
         list(map_blocks(ratios, slices(data.shape[1], width), num_threads=num_threads))
     )
-
-
-def rank_features(
-    data: Array, labels: Array, training: Array, *, num_threads: int = 1
-) -> list[Array]:
-    """Return each training set's features from the largest F down; a tie keeps their order."""
-    ratios = variance_ratios(data, labels, training, num_threads=num_threads)
-    return [np.argsort(-row, kind="stable").astype(np.int32) for row in ratios]
 
 
 def varying_features(data: Array) -> Array:

@@ -14,7 +14,7 @@ from scipy import special
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.decoding.classifiers import class_sums
 from nipype_power.methods.decoding.scheme import Scheme
-from nipype_power.methods.parallel import slices
+from nipype_power.methods.parallel import feature_slices
 from nipype_power.methods.resampling import sign_flips
 
 _SUSPICIOUS_P = 0.1  # generous, since needless flips cost only time
@@ -26,7 +26,7 @@ def classes_differ_in_noise(data: Array, scheme: Scheme, people: Array) -> bool:
     ``people`` has a code for each row of the (rows, features) ``data``, and each has one class.
     """
     squares = np.zeros(len(data))
-    for features in slices(data.shape[1]):
+    for features in feature_slices(data):
         residuals = _residuals(data[:, features].astype(np.float64), scheme.labels) ** 2
         squares += residuals @ divide(1, residuals.sum(axis=0))
     squares /= 1 - 1 / np.bincount(scheme.labels)[scheme.labels]
@@ -61,12 +61,21 @@ class SignFlips:
         f = 1.0 if people is scheme.folds else max(_f_ratio(data, scheme.folds), 1)
         return cls(signs, scheme.folds, 1 - 1 / f)
 
+    def mirror(self, values: Array) -> Array:
+        """Return (rows, features) values, of any of the features, with all rows flipped."""
+        mirrored = np.empty_like(values)
+        for features in feature_slices(values):
+            block = values[:, features].astype(np.float64)
+            deviations = (1 - self.fold_weight) * (block - block.mean(axis=0))
+            deviations += self.fold_weight * _residuals(block, self.folds)
+            mirrored[:, features] = block - 2 * deviations
+        return mirrored
+
     def apply(self, values: Array) -> Iterator[Array]:
-        """Yield each flipped copy of (rows, features) values, which may be any of the features."""
-        deviations = (1 - self.fold_weight) * (values - values.mean(axis=0, dtype=np.float64))
-        deviations += self.fold_weight * _residuals(values, self.folds)
+        """Yield each flipped copy of (rows, features) values."""
+        mirrored = self.mirror(values)
         for signs in self.signs:
-            yield values + (signs[:, None] - 1) * deviations
+            yield np.where(signs[:, None] > 0, values, mirrored)
 
 
 def _residuals(values: Array, groups: Array) -> Array:
@@ -77,7 +86,7 @@ def _residuals(values: Array, groups: Array) -> Array:
 def _f_ratio(values: Array, groups: Array) -> float:
     """Return the one-way ANOVA F, from sums of squares that are pooled over the features."""
     total = within = 0.0
-    for features in slices(values.shape[1]):
+    for features in feature_slices(values):
         part = values[:, features].astype(np.float64)
         total += np.sum((part - part.mean(axis=0)) ** 2)
         within += np.sum(_residuals(part, groups) ** 2)

@@ -1,16 +1,26 @@
 """The report of a classification."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from nipype_power.io.decoding import tables
+from nipype_power.io.decoding.own_maps import TestedMaps
 from nipype_power.io.decoding.samples import SampleLayout, Samples
+from nipype_power.io.spaces import RegionSpace
+from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding import DecodingResult
+from nipype_power.methods.decoding.diagnostics import Components, RunComparison
+from nipype_power.methods.decoding.learning_curve import LearningCurve
+from nipype_power.methods.decoding.reproducibility import ReproducibilityResult
+from nipype_power.methods.decoding.sweep import SweepResult
 from nipype_power.options.decoding import DecodingOptions, SampleOptions
 from nipype_power.reports.content import Figure, Report, Table
+from nipype_power.reports.decoding.curves import lag_part, learning_part, sweep_part
+from nipype_power.reports.decoding.diagnostics import components_part, control_part, runs_part
 from nipype_power.reports.decoding.inference import (
     describe_imbalance,
     describe_null,
@@ -19,6 +29,7 @@ from nipype_power.reports.decoding.inference import (
     what_was_used,
     why_untestable,
 )
+from nipype_power.reports.decoding.information import cross_part, regions_part
 from nipype_power.reports.decoding.parts import (
     Part,
     accuracy_axis,
@@ -30,7 +41,7 @@ from nipype_power.reports.decoding.parts import (
     with_interval,
     within_tolerance,
 )
-from nipype_power.reports.decoding.reproducibility import WHERE
+from nipype_power.reports.decoding.reproducibility import pattern_part, reproducibility_part
 from nipype_power.reports.plotting import COLORS, GRAY, MOST_BARS, drawing, shorten
 from nipype_power.reports.wording import count, p_value, sentences
 
@@ -40,13 +51,51 @@ _MOST_TICK_LABELS = 16
 def classification_report(
     samples: Samples,
     result: DecodingResult,
-    further: Sequence[Part],
     reading: SampleOptions,
     options: DecodingOptions,
+    *,
+    directions: Sequence[Mapping[str, Any]],
+    regions: tuple[RegionSpace, TestedMaps] | None,
+    curve: LearningCurve | None,
+    sweeps: Mapping[str, SweepResult],
+    control: Mapping[str, Any] | None,
+    reproducibility: tuple[ReproducibilityResult, Array | None],
+    pattern: Array | None,
+    components: Components,
+    runs: RunComparison | None,
 ) -> Report:
-    """Tell how well the classes are told apart, followed by the ``further`` parts."""
+    """Tell how well the classes are told apart, and then what each further step found."""
+    layout, space, chance = samples.layout, samples.space, result.chance
+    parts = [
+        _accuracy_part(samples, result, reading, options),
+        cross_part(directions, chance) if directions else None,
+        regions_part(*regions) if regions else None,
+        lag_part(tables.lags(layout, result), result) if layout.lag_seconds else None,
+        learning_part(curve, layout.unit) if curve else None,
+        sweep_part(sweeps, chance, space.unit, options) if sweeps else None,
+        control_part(control["accuracy"], chance, control["p_value"], options.alpha)
+        if control
+        else None,
+        # Where the response repeats is a detail here, not part of the answer.
+        replace(reproducibility_part(space, *reproducibility), answer=""),
+        None if pattern is None else pattern_part(space, pattern, result.selected),
+        components_part(space, components),
+        runs_part(runs, layout.unit) if runs else None,
+    ]
+    key_numbers = [
+        (as_percent(result.balanced_accuracy), "balanced accuracy"),
+        (as_percent(chance), "chance"),
+        (p_value(result.p_value), "permutation p"),
+    ]
+    title = f"Can the brain's activity tell {name_classes(layout)} apart?"
+    return assemble(title, samples, reading, [part for part in parts if part], key_numbers)
+
+
+def _accuracy_part(
+    samples: Samples, result: DecodingResult, reading: SampleOptions, options: DecodingOptions
+) -> Part:
     layout = samples.layout
-    blocks: list[str | Figure | Table] = [_figure(layout, result)]
+    blocks: list[str | Figure | Table] = [accuracy_summary_figure(layout, result)]
     if imbalance := describe_imbalance(layout, result.accuracy):
         blocks.append(imbalance)
     if layout.origin == "time points":
@@ -57,28 +106,18 @@ def classification_report(
         ]
         caption = "Accuracy if a prediction may miss by a few time points."
         blocks.append(Table(caption, ["Tolerance", "Accuracy", "Chance"], rows))
-    capped = 0 < result.n_components < options.n_components
-    if capped:
+    if 0 < result.n_components < options.n_components:
         blocks.append(
             f"The training data support {count(result.n_components, 'principal component')}, so "
             f"these were used in place of {options.n_components}."
         )
-    main = Part(
+    return Part(
         "Accuracy",
         blocks,
         classification_answer(layout, result, reading, options),
         _methods(samples, result, options),
         noise_caution(result),
     )
-    key_numbers = [
-        (as_percent(result.balanced_accuracy), "balanced accuracy"),
-        (as_percent(result.chance), "chance"),
-        (p_value(result.p_value), "permutation p"),
-    ]
-    # Where the response repeats is a detail here, not part of the answer.
-    parts = [main, *(replace(p, answer="") if p.title == WHERE else p for p in further)]
-    title = f"Can the brain's activity tell {name_classes(layout)} apart?"
-    return assemble(title, samples, reading, parts, key_numbers)
 
 
 def classification_answer(
@@ -102,7 +141,8 @@ def classification_answer(
     )
 
 
-def _figure(layout: SampleLayout, result: DecodingResult) -> Figure:
+def accuracy_summary_figure(layout: SampleLayout, result: DecodingResult) -> Figure:
+    """Draw the accuracy by run, the confusion matrix and the null distribution."""
     scheme, tested = result.scheme, len(result.null_accuracy) > 0
     with drawing(1, 2 + tested, height=3.3) as page:
         by_run, confusion = page.axes[0, :2]
@@ -133,7 +173,13 @@ def _figure(layout: SampleLayout, result: DecodingResult) -> Figure:
 
         if tested:
             null = page.axes[0, 2]
-            null.hist(100 * result.null_accuracy, bins=15, color=GRAY, label="without an effect")
+            # Draws that differ only by rounding cannot be cut into bins.
+            null.hist(
+                (100 * result.null_accuracy).round(6),
+                bins=15,
+                color=GRAY,
+                label="without an effect",
+            )
             null.axvline(100 * result.balanced_accuracy, color=COLORS[1], label="observed")
             null.set(title="Against chance", xlabel="balanced accuracy (%)", ylabel="draws")
             null.margins(y=0.3)

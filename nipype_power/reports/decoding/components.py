@@ -6,13 +6,12 @@ import numpy as np
 
 from nipype_power.io.spaces import Space
 from nipype_power.methods.arrays import Array, divide
-from nipype_power.methods.decoding.diagnostics import Components
+from nipype_power.methods.decoding.diagnostics import N_COMPONENTS_SHOWN, Components
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Figure
 from nipype_power.reports.plotting import COLORS, GRAY, drawing, shorten
 from nipype_power.reports.wording import decimal
 
-N_SHOWN = 8
 _MOST_TICK_LABELS = 8
 
 
@@ -24,7 +23,13 @@ def component_maps(space: Space, components: Components) -> Figure:
             divide(values, np.quantile(np.abs(values), 0.995)),
         )
         for number, (values, variance, f) in enumerate(
-            zip(components.maps[:N_SHOWN], components.variance, components.f, strict=False), 1
+            zip(
+                components.maps[:N_COMPONENTS_SHOWN],
+                components.variance,
+                components.f,
+                strict=False,
+            ),
+            1,
         )
     ]
     caption = (
@@ -42,7 +47,7 @@ def local_components(
     ``box`` is the searchlight's 3-D mask, cut to its extent.
     """
     first = next(iter(found.values()))
-    n_rows = min(N_SHOWN, *(len(own.f) for own in found.values()))
+    n_rows = min(N_COMPONENTS_SHOWN, *(len(own.f) for own in found.values()))
     thin = int(np.argmin(box.shape)) if min(box.shape) < 3 else 2
     levels = np.unique(np.linspace(0, box.shape[thin] - 1, 5)[1:-1].round().astype(int))
     widths = [1.2] * len(found) + [2, 1]

@@ -1,14 +1,10 @@
 """Checks on a classification: the control stimulus, the components, motion and gaze."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
-from nipype_power.methods.arrays import Array
-from nipype_power.methods.decoding.diagnostics import LOW_FREQUENCY, Components
+from nipype_power.methods.decoding.diagnostics import LOW_FREQUENCY, Components, RunComparison
 from nipype_power.reports.content import Figure, Table
 from nipype_power.reports.decoding.components import component_maps
 from nipype_power.reports.decoding.parts import Part, as_percent
@@ -57,18 +53,14 @@ def components_part(space: Space, components: Components) -> Part:
     return Part(_TITLE, [figure, *([component_maps(space, components)] if has_shape else [])])
 
 
-def runs_part(
-    pairs: Array | None,
-    points: Mapping[str, tuple[Array, Array]],
-    numbers: Mapping[str, Any],
-    unit: str,
-) -> Part:
-    """Show the accuracy between pairs of runs, and accuracy against ``motion`` and ``gaze``."""
+def runs_part(runs: RunComparison, unit: str) -> Part:
+    """Show the accuracy between pairs of runs, and accuracy against head motion and gaze."""
+    pairs, points = runs.pairs, runs.associations
     blocks: list[str | Figure | Table] = []
-    if gaze := numbers.get("gaze"):
+    if gaze := runs.gaze:
         blocks.append(
-            f"Gaze correlates between runs at a median r of {decimal(gaze['consistency'])}. In the "
-            f"worst run, {as_percent(gaze['discarded'].max())} of the samples were lost or extreme."
+            f"Gaze correlates between runs at a median r of {decimal(gaze.median)}. In the "
+            f"worst run, {as_percent(gaze.discarded.max())} of the samples were lost or extreme."
         )
     if "motion" not in points:
         blocks.append(
@@ -91,10 +83,12 @@ def runs_part(
             axes.set_aspect("equal" if points else "auto")
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_locator(MaxNLocator(integer=True))
-        for axes, (name, (x, accuracy)) in zip(panels, points.items(), strict=True):
+        for axes, (name, found) in zip(panels, points.items(), strict=True):
             title, xlabel, ylabel = labels[name]
-            title += f": r = {decimal(numbers[name]['r'])}, p = {p_value(numbers[name]['p'])}"
-            scatter(axes, x, 100 * accuracy, title=title, xlabel=xlabel, ylabel=ylabel)
+            title += f": r = {decimal(found.r)}, p = {p_value(found.p)}"
+            scatter(
+                axes, found.first, 100 * found.second, title=title, xlabel=xlabel, ylabel=ylabel
+            )
         caption = sentences(
             f"A pair's accuracy is that of the nearest neighbor in one {unit} alone; a pale row "
             f"and column mark a poor {unit}."

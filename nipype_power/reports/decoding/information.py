@@ -1,15 +1,16 @@
 """Where, across what and in how many participants the classes can be told apart."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from nipype_power.io.decoding.own_maps import OwnMaps
+from nipype_power.io.decoding.own_maps import TestedMaps
+from nipype_power.io.regions import region_cautions
 from nipype_power.io.spaces import RegionSpace
-from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.information import InformationTest, fewest_informative
-from nipype_power.options.regression import InferenceOptions
+from nipype_power.methods.estimate import Estimate
 from nipype_power.reports.content import Figure, Table
 from nipype_power.reports.decoding.parts import (
     Part,
@@ -28,19 +29,26 @@ _CORRECTIONS = {
 }
 
 
-def information_part(
-    everyone: Sequence[OwnMaps],
-    accuracy: Array,
-    test: InformationTest | None,
-    numbers: Mapping[str, Any],
-    options: InferenceOptions,
-    alpha: float,
-) -> Part:
-    """Show the mean ``accuracy`` of centers or regions, and what its test found."""
+def regions_part(atlas: RegionSpace, tested: TestedMaps) -> Part:
+    """Show one participant's accuracy in each region, and say which regions were left out."""
+    part, cautions = information_part(tested), [*region_cautions(atlas)]
+    if n_small := atlas.n_features - len(tested.accuracy):
+        cautions.append(f"Regions too small for a correlation were left out ({n_small}).")
+    return replace(part, caution=" ".join(cautions), methods=f"{atlas.origin} {part.methods}")
+
+
+def information_part(tested: TestedMaps) -> Part:
+    """Show the mean accuracy of centers or regions, and what its test found."""
+    everyone, accuracy, test, numbers = (
+        tested.everyone,
+        tested.accuracy,
+        tested.test,
+        tested.summary,
+    )
     space, chance, several = everyone[0].space, numbers["chance"], len(everyone) > 1
     of_regions = isinstance(space, RegionSpace)
     unit, title = ("region", "Regions") if of_regions else ("center", "Brain maps")
-    marked = None if test is None else test.p_corrected <= alpha
+    marked = None if test is None else test.p_corrected <= tested.alpha
     blocks: list[str | Figure | Table] = []
     peak = ""
     if several or of_regions:
@@ -62,41 +70,44 @@ def information_part(
     if test is None:
         untested = "That was not tested: add --n-permutations 100 for corrected p values."
         return Part(title, blocks, sentences(peak, untested), methods)
-    correction, statistic = _CORRECTIONS[test.inference]
-    if test.inference == "cluster":
-        statistic += f", with a forming threshold of p < {options.cluster_p:g}"
-    passed = (
-        (len(test.findings), "cluster")
-        if test.inference in ("cluster", "tfce")
-        else (numbers["n_significant"], unit)
-    )
-    verdict = (
-        f"After {correction} at {alpha:g} over {count(len(accuracy), unit)}, "
-        f"{count(*passed) if passed[0] else 'nothing'} {'beat' if passed[0] > 1 else 'beats'} "
-        f"chance (smallest p = {p_value(numbers['smallest_p'])})."
-    )
-    if several and test.findings:
-        most = test.n_informative.max()
-        bound = f": {_at_least(most, len(everyone))} it in the same {unit}" if most else ""
-        verdict += f" That shows information in some participants, if not in all{bound}."
     if test.findings:
-        blocks.append(_findings_table(numbers["findings"], correction))
-    null = (
-        f"{test.n_draws:,} means of one map of each participant, drawn from the real one and "
-        f"{len(everyone[0].accuracy) - 1:,} relabelings"
-        if several
-        else f"its {count(test.n_draws, 'relabeling')}"
+        blocks.append(_findings_table(numbers["findings"], _CORRECTIONS[test.inference][0]))
+    answer = sentences(peak, _verdict(tested, test, unit))
+    return Part(title, blocks, answer, sentences(methods, _describe_test(tested, test, unit)))
+
+
+def _verdict(tested: TestedMaps, test: InformationTest, unit: str) -> str:
+    n_passed, what = tested.summary["n_significant"], unit
+    if test.inference in ("cluster", "tfce"):
+        n_passed, what = len(test.findings), "cluster"
+    verdict = (
+        f"After {_CORRECTIONS[test.inference][0]} at {tested.alpha:g} over "
+        f"{count(len(tested.accuracy), unit)}, {count(n_passed, what) if n_passed else 'nothing'} "
+        f"{'beat' if n_passed > 1 else 'beats'} chance "
+        f"(smallest p = {p_value(tested.summary['smallest_p'])})."
     )
-    methods = sentences(
-        methods,
-        f"{'The mean accuracy' if several else 'Accuracy'} of each {unit} was compared, as a z, "
-        f"with {null}, and corrected at {alpha:g} by {statistic}.",
-        "The number of participants with information was bounded by partial conjunction, with "
-        f"Fisher's combination and Bonferroni's correction over the {unit}s."
-        if several
-        else "",
+    if len(tested.everyone) == 1 or not test.findings:
+        return verdict
+    most = test.n_informative.max()
+    bound = f": {_at_least(most, len(tested.everyone))} it in the same {unit}" if most else ""
+    return f"{verdict} That shows information in some participants, if not in all{bound}."
+
+
+def _describe_test(tested: TestedMaps, test: InformationTest, unit: str) -> str:
+    statistic = _CORRECTIONS[test.inference][1]
+    if test.inference == "cluster":
+        statistic += f", with a forming threshold of p < {tested.options.cluster_p:g}"
+    corrected = f"and corrected at {tested.alpha:g} by {statistic}"
+    if len(tested.everyone) == 1:
+        null = count(test.n_draws, "relabeling")
+        return f"Accuracy of each {unit} was compared, as a z, with its {null}, {corrected}."
+    return (
+        f"The mean accuracy of each {unit} was compared, as a z, with {test.n_draws:,} means of "
+        "one map of each participant, drawn from the real one and "
+        f"{len(tested.everyone[0].accuracy) - 1:,} relabelings, {corrected}. The number of "
+        "participants with information was bounded by partial conjunction, with Fisher's "
+        f"combination and Bonferroni's correction over the {unit}s."
     )
-    return Part(title, blocks, sentences(peak, verdict), methods)
 
 
 def _at_least(number: int, total: int) -> str:
@@ -118,7 +129,7 @@ def _findings_table(findings: Sequence[Mapping[str, Any]], correction: str) -> T
     ]
     header = ["Finding", "Peak at", "Extent", "Above chance", "Corrected p"]
     caption = f"What passes {correction}, up to {_MOST_ROWS}; findings.tsv lists all."
-    return Table(caption, header + ["Participants, at least"] * bounded, rows)
+    return Table(caption, [*header, "Participants, at least"] if bounded else header, rows)
 
 
 def prevalence(
@@ -140,7 +151,7 @@ def cross_part(directions: Sequence[Mapping[str, Any]], chance: float) -> Part:
     """Tell the accuracy of each direction: one participant's, or a group's mean."""
     rows, told = [], []
     for own in directions:
-        accuracy = with_interval(own[f"accuracy{end}"] for end in ("", "_low", "_high"))
+        accuracy = with_interval(Estimate.from_row(own, "accuracy"))
         p = np.nan if own["p_value"] is None else own["p_value"]
         rows.append([own["trained_on"], own["tested_on"], accuracy, p_value(p)])
         tested = f", p = {p_value(p)}" if np.isfinite(p) else ""

@@ -1,26 +1,20 @@
 """Where the information is: reproducibility maps and the classifier's patterns."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from nipype_power.io.spaces import Space
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.decoding.reproducibility import ReproducibilityResult
+from nipype_power.methods.decoding.reproducibility import NOMINAL_ALPHA, ReproducibilityResult
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.decoding.parts import Part
 from nipype_power.reports.wording import count, decimal, sentences
 
-WHERE = "Where is the information?"
-NOMINAL_ALPHA = 0.01
+_TITLE = "Where is the information?"
 
 
-def reproducibility_part(
-    space: Space, result: ReproducibilityResult, ratio: Array | None, numbers: Mapping[str, Any]
-) -> Part:
+def reproducibility_part(space: Space, result: ReproducibilityResult, ratio: Array | None) -> Part:
     """Show the F map and, for two acquisitions, the ratio of their contrast-to-noise."""
-    unit, peak = space.unit, numbers["peak"]
+    unit, peak = space.unit, int(result.f.argmax())
     caption = (
         f"How much more each {unit} differs between classes than between repeats. Those with a "
         f"nominal p < {NOMINAL_ALPHA:g} are marked; it is not corrected for the number of {unit}s "
@@ -31,7 +25,7 @@ def reproducibility_part(
             "reproducibility",
             caption,
             space,
-            [Panel("Reproducibility", result.f, result.p_nominal < NOMINAL_ALPHA)],
+            [Panel("Reproducibility", result.f, result.responsive)],
             label="F ({}, {} df)".format(*result.df),
             colormap="YlOrBr",
             limits=(1, max(2.0, float(np.quantile(result.f, 0.995)))),
@@ -41,17 +35,17 @@ def reproducibility_part(
     if ratio is not None and np.isfinite(ratio).any():
         compared = (
             "Where both respond, the first acquisition has a median of "
-            f"{decimal(numbers['median_cnr_ratio'])} times the second's contrast-to-noise ratio."
+            f"{decimal(np.nanmedian(ratio))} times the second's contrast-to-noise ratio."
         )
         panel = Panel("First over second acquisition", np.log2(ratio))
         figures.append(map_figure("ratio", compared, space, [panel], label="log₂ of the CNR ratio"))
     answer = (
-        f"{count(numbers['n_responsive'], unit)} of {space.n_features:,} repeat their response at "
-        f"a nominal p < {NOMINAL_ALPHA:g}. The best is at {peak['label']}: F = "
-        f"{decimal(peak['f'], 1)}, contrast-to-noise ratio {decimal(peak['cnr'])}."
+        f"{count(result.responsive.sum(), unit)} of {space.n_features:,} repeat their response at "
+        f"a nominal p < {NOMINAL_ALPHA:g}. The best is at {space.locate(peak)['label']}: F = "
+        f"{decimal(result.f[peak], 1)}, contrast-to-noise ratio {decimal(result.cnr[peak])}."
     )
     methods = "Reproducibility was mapped by a one-way ANOVA with the classes as groups."
-    return Part(WHERE, figures, sentences(answer, compared), methods)
+    return Part(_TITLE, figures, sentences(answer, compared), methods)
 
 
 def pattern_part(space: Space, pattern: Array, selected: Array) -> Part:
@@ -72,4 +66,4 @@ def pattern_part(space: Space, pattern: Array, selected: Array) -> Part:
         colormap="YlOrBr",
         limits=(0, float(pattern.max()) or 1.0),
     )
-    return Part(WHERE, [figure], methods="Weights were turned into patterns (Haufe et al., 2014).")
+    return Part(_TITLE, [figure], methods="Weights were turned into patterns (Haufe et al., 2014).")

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from nipype_power.io.decoding.own_maps import TestedMaps
 from nipype_power.io.decoding.samples import Samples
 from nipype_power.io.decoding.variants import Prepared, Variant
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding import SearchlightResult
-from nipype_power.methods.decoding.diagnostics import describe_components
+from nipype_power.methods.decoding.diagnostics import N_COMPONENTS_SHOWN, describe_components
 from nipype_power.methods.decoding.local.neighborhoods import Lattice
 from nipype_power.options.decoding import SearchlightOptions
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Figure, Report, Table
-from nipype_power.reports.decoding.components import N_SHOWN, local_components
+from nipype_power.reports.decoding.components import local_components
 from nipype_power.reports.decoding.inference import (
     describe_imbalance,
     describe_null,
@@ -25,6 +26,7 @@ from nipype_power.reports.decoding.inference import (
     what_was_used,
     why_untestable,
 )
+from nipype_power.reports.decoding.information import information_part
 from nipype_power.reports.decoding.parts import (
     Part,
     accuracy_figure,
@@ -49,16 +51,16 @@ def searchlight_report(
     maps: Mapping[Variant, Array],
     smoothness: Array | None,
     headline: Mapping[str, Any],
-    test: Part | None,
+    tested_maps: TestedMaps | None,
 ) -> Report:
     """Tell where the classes can be told apart.
 
-    ``maps`` has each variant's, the main one first. ``test`` tells of another inference than
+    ``maps`` has each variant's, the main one first. ``tested_maps`` holds another inference than
     that of each center.
     """
     layout, options, main = samples.layout, prepared.options, prepared.variants[0]
     chance, peak, tested = headline["chance"], headline["peak"], options.n_permutations > 0
-    unit = samples.space.unit
+    unit, test = samples.space.unit, information_part(tested_maps) if tested_maps else None
     caption = sentences(
         f"Balanced accuracy in a {main.size}, which holds a median of "
         f"{count(headline['median_voxels'], unit)}. The scale starts at chance.",
@@ -106,7 +108,7 @@ def searchlight_report(
         *([replace(test, answer="")] if test else []),
         *([_sweep_part(samples.space, maps, chance)] if len(maps) > 1 else []),
         Part("Distribution", [_distribution(maps, smoothness, headline)]),
-        *([] if main.on_surface else [_components_part(prepared, maps)]),
+        *([] if main.on_surface else [_components_part(samples, prepared, maps)]),
     ]
     key_numbers = [
         (as_percent(peak["balanced_accuracy"]), "peak balanced accuracy"),
@@ -137,15 +139,15 @@ def searchlight_verdict(
     )
 
 
-def _components_part(prepared: Prepared, maps: Mapping[Variant, Array]) -> Part:
+def _components_part(first: Samples, prepared: Prepared, maps: Mapping[Variant, Array]) -> Part:
     """Show the components at the peak or, of two acquisitions, where each does best."""
     main = prepared.variants[0]
-    variants = [main, *(v for v in maps if v.acquisition != "first" and v.baseline(main) == main)]
-    samples = {f"{v.acquisition} acquisition": prepared.samples(v) for v in variants}
-    space, places = next(iter(samples.values())).space, {"the peak": maps[main]}
+    second = replace(main, acquisition="second")
+    samples, space, places = {"Loadings": first}, first.space, {"the peak": maps[main]}
     assert isinstance(space, VolumeSpace)
-    if len(variants) > 1:
-        lead = maps[main] - maps[variants[1]]
+    if second in maps:
+        samples = {"first acquisition": first, "second acquisition": prepared.samples(second)}
+        lead = maps[main] - maps[second]
         places = {"the first acquisition's largest lead": lead, "the second's largest lead": -lead}
     lattice, figures = Lattice(space.mask, main.offsets(space.grid)), []
     for number, (where, values) in enumerate(places.items(), 1):
@@ -155,8 +157,8 @@ def _components_part(prepared: Prepared, maps: Mapping[Variant, Array]) -> Part:
         box = np.zeros(positions.max(axis=0) + 1, dtype=bool)
         box[*positions.T] = True
         found = {
-            name if len(samples) > 1 else "Loadings": describe_components(
-                own.values[:, voxels], own.layout.labels, N_SHOWN, mask=box
+            name: describe_components(
+                own.values[:, voxels], own.layout.labels, N_COMPONENTS_SHOWN, mask=box
             )
             for name, own in samples.items()
         }
@@ -166,7 +168,7 @@ def _components_part(prepared: Prepared, maps: Mapping[Variant, Array]) -> Part:
             "proportion of the variance, its F over the largest, and its proportion of power at "
             "low spatial frequencies."
         )
-        classes = next(iter(samples.values())).layout.scheme.classes
+        classes = first.layout.scheme.classes
         figures.append(local_components(f"components{number}", caption, box, classes, found))
     return Part("Inside a searchlight", figures)
 

@@ -12,7 +12,10 @@ from nipype_power.methods.decoding import decode
 from nipype_power.methods.decoding.learning_curve import LearningCurve
 from nipype_power.methods.estimate import Estimate
 from nipype_power.options.decoding import DecodingOptions, SampleOptions, SearchlightOptions
-from nipype_power.reports.decoding.classification import classification_answer
+from nipype_power.reports.decoding.classification import (
+    accuracy_summary_figure,
+    classification_answer,
+)
 from nipype_power.reports.decoding.curves import advise_on_runs
 from nipype_power.reports.decoding.inference import describe_null
 from nipype_power.reports.decoding.searchlight import searchlight_verdict
@@ -99,3 +102,8 @@ def test_advice_needs_an_effect_and_enough_data(accuracy, margin, changes, advic
     curve = replace(LearningCurve(np.array([2, 4, 6]), limits, 0.5), **changes)
     assert advice in advise_on_runs(curve, "run")
     assert (curve.runs_needed is not None) == (advice == "would add little")
+
+
+def test_a_null_that_is_constant_but_for_rounding_is_drawn(result):
+    third = np.resize([1 / 3, np.nextafter(1 / 3, 1)], 19)
+    assert accuracy_summary_figure(LAYOUT, replace(result, null_accuracy=third)).png

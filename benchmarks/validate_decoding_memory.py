@@ -1,0 +1,64 @@
+"""Compare the memory of the decoding nodes with their estimates, on tall, wide and usual studies.
+
+``python -m benchmarks.validate_decoding_memory FOLDER SHAPE ANALYSIS [FLAG ...]`` runs one case.
+The data stay in the folder for the next. Needs Linux.
+"""
+
+import multiprocessing
+import sys
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+
+from benchmarks.validate_memory import SHAPES, write_study
+from benchmarks.validate_resources import print_nodes
+
+# Runs, volumes of a run, and the edge of the image in voxels
+RUN_SHAPES = {"tall": (10, 1200, 10), "wide": (4, 100, 64), "usual": (6, 150, 40)}
+DECODE = "decode --n-permutations 1 --no-learning-curve"
+SEARCHLIGHT = "searchlight --classifier pooled-gnb --radius-mm 2"
+EVENTS = "--events {}/events.tsv"
+PEOPLE = "--participants {}/people.csv --label-column group"
+ANALYSES = {
+    "lags": f"{DECODE} {EVENTS}",
+    "movie": f"{DECODE} --classifier nmc --sweep-fwhm 6",
+    "betas": f"{DECODE} {EVENTS} --betas trial",
+    "people": f"{DECODE} {PEOPLE} --confounds c0 c1",
+    "searchlight": f"{SEARCHLIGHT} {EVENTS}",
+    "people-searchlight": f"{SEARCHLIGHT} {PEOPLE}",
+}
+
+
+def write_runs(folder: Path, n_runs: int, n_volumes: int, edge: int) -> None:
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True)
+    onsets = np.arange(0, 2 * n_volumes - 20, 10)
+    events = pd.DataFrame({"onset": onsets, "duration": 6})
+    events["trial_type"] = rng.permutation(np.resize(list("abc"), len(onsets)))
+    events.to_csv(folder / "events.tsv", sep="\t", index=False)
+    for run in range(n_runs):
+        values = rng.integers(900, 1100, (n_volumes, edge, edge, edge), dtype=np.int16)
+        image = nib.Nifti1Image(values.T, np.diag([2.0, 2, 2, 1]))
+        image.header["pixdim"][4] = 2
+        image.to_filename(folder / f"run-{run}_bold.nii")
+
+
+def main(root: str, shape: str, analysis: str, *flags: str) -> None:
+    of_people = analysis.startswith("people")
+    folder = Path(root, shape if of_people else f"{shape}-runs")
+    if not folder.exists():
+        write, shapes = (write_study, SHAPES) if of_people else (write_runs, RUN_SHAPES)
+        # In another process, so that this one's peak is the analysis' alone
+        writer = multiprocessing.Process(target=write, args=(folder, *shapes[shape]))
+        writer.start()
+        writer.join()
+    files = sorted([*folder.glob("*.nii"), *folder.glob("brain.csv")])
+    words = [word.format(folder) for word in ANALYSES[analysis].split()]
+    words += ["--images" if of_people else "--bold", *map(str, files), "--nprocs", "1", *flags]
+    print_nodes(f"{shape} {analysis}", [*words, "-o", str(Path(root, f"{shape}-{analysis}"))])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
