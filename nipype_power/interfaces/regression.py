@@ -170,12 +170,12 @@ class BrainBehaviorRegression(_GLM[_Measures, GLMResult]):
             headlines[column.name] |= _own_sample(study, reasons)
 
         def report() -> Report:
-            from nipype_power.reports.effect_maps import findings_section
+            from nipype_power.reports.effects import findings_section
             from nipype_power.reports.regression import regression_report
-            from nipype_power.reports.selected import behind_measures
+            from nipype_power.reports.selected import measure_plots
 
-            behind = behind_measures(study, results)
-            shown = findings_section(study, results, headlines, peaks, behind)
+            plots = measure_plots(study, results)
+            shown = findings_section(study, results, headlines, peaks, plots)
             return regression_report(study, results, headlines, shown, options)
 
         numbers = {"regression": headlines, **study.summary(), "settings": options.as_dict()}
@@ -272,15 +272,15 @@ class GroupContrast(_GLM[_Contrasts, ContrastResult]):
         settings = options.as_dict() | {"contrasts": contrasts}
 
         def report() -> Report:
-            from nipype_power.reports.effect_maps import findings_section
+            from nipype_power.reports.effects import findings_section
             from nipype_power.reports.regression import contrast_report
-            from nipype_power.reports.selected import behind_contrast
+            from nipype_power.reports.selected import contrast_plot
 
-            behind = {
-                title: behind_contrast(model, results[title], covariates)
+            plots = {
+                title: contrast_plot(model, results[title], covariates)
                 for title, model in zip(titles, models, strict=True)
             }
-            shown = findings_section(study, results, headlines, peaks, behind)
+            shown = findings_section(study, results, headlines, peaks, plots)
             return contrast_report(study, contrasts, results, headlines, shown, options)
 
         numbers = {"contrasts": headlines, **study.summary(), "settings": settings}

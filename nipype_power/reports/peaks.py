@@ -1,15 +1,12 @@
-"""What passed, as a paper shows it: a glass brain, a viewer and a table of named peaks."""
+"""The table of named peaks, as a paper shows it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from nipype_power.io.anatomy.names import atlas_name
 from nipype_power.io.anatomy.peaks import APART_MM
-from nipype_power.io.spaces import RegionSpace, Space, VolumeSpace
-from nipype_power.reports.brain import Panel, painted
-from nipype_power.reports.content import Figure, Table, Viewer
-from nipype_power.reports.glass import glass_figure
-from nipype_power.reports.viewer import map_viewer
+from nipype_power.io.spaces import Space
+from nipype_power.reports.content import Table
 from nipype_power.reports.wording import decimal, p_value, sentences
 
 Rows = Sequence[Mapping[str, Any]]
@@ -17,7 +14,8 @@ MOST_FINDINGS = 20
 _FEW_FINDINGS, _MOST_UNFOLDED = 4, 45
 
 
-def _shown(rows: Rows) -> Rows:
+def shown_peaks(rows: Rows) -> Rows:
+    """Return those of a map's `peak_rows` that a report has room for."""
     most = 5 if rows and rows[-1]["finding"] <= _FEW_FINDINGS else 3
     return [row for row in rows if row["finding"] <= MOST_FINDINGS and row["peak"] <= most]
 
@@ -47,7 +45,7 @@ def peak_table(
     """List the `peak_rows` of named maps; ``sizes`` has the effect size of each of the findings."""
     rows = []
     for name, own in peaks.items():
-        for row in _shown(own):
+        for row in shown_peaks(own):
             of_finding = {
                 "Effect": name if len(peaks) > 1 else "",
                 "Finding": row["finding"],
@@ -78,38 +76,3 @@ def peak_table(
 def describe_names(space: Space) -> str:
     """Return the methods' sentence on the names of peaks, if they have any."""
     return f"Peaks were named by {atlas}." if (atlas := atlas_name(space)) else ""
-
-
-def glass_blocks(
-    name: str, space: Space, panels: Sequence[Panel], label: str, colormap: str = "RdBu_r"
-) -> list[Figure]:
-    """Return a glass brain of the panels that have something outlined, if they are volumes."""
-    if isinstance(space, RegionSpace):
-        panels = [painted(panel, space) for panel in panels]
-        space = space.source
-    panels = [panel for panel in panels if panel.outlined is not None and panel.outlined.any()]
-    if not panels or not isinstance(space, VolumeSpace):
-        return []
-    caption = (
-        "All that passes, seen through the brain from the side, from behind and from above. Each "
-        "line of sight shows its strongest value."
-    )
-    return [glass_figure(name, caption, space, panels, label, colormap)]
-
-
-def viewer_blocks(
-    space: Space, panel: Panel, peaks: Rows, label: str, colormap: str = "RdBu_r"
-) -> list[Viewer]:
-    """Return a viewer that can jump to each of a map's `peak_rows`, if the map is a volume."""
-    places = {
-        sentences(f"Finding {row['finding']}:", row["place"], row["name"]): row["feature"]
-        for row in _shown(peaks)
-    } or {"The strongest effect": int(panel.strength.argmax())}
-    if isinstance(space, RegionSpace):
-        members = {name: space.regions[region].members for name, region in places.items()}
-        places = {name: int(own[len(own) // 2]) for name, own in members.items()}
-        panel = painted(panel, space)
-        space = space.source
-    if not isinstance(space, VolumeSpace):
-        return []
-    return [map_viewer(space, panel, places, label, colormap)]

@@ -5,9 +5,9 @@ import numpy as np
 from nipype_power.io.pls_patterns import shown_patterns
 from nipype_power.io.spaces import Space
 from nipype_power.methods.pls import PLSResult
-from nipype_power.reports.brain import Panel, map_figure
+from nipype_power.reports.brain import Panel, glass_blocks, map_figure, viewer_blocks
 from nipype_power.reports.content import Figure, Table, Viewer
-from nipype_power.reports.peaks import Rows, glass_blocks, peak_table, viewer_blocks
+from nipype_power.reports.peaks import Rows, peak_table
 
 
 def pattern_blocks(

@@ -31,11 +31,10 @@ def with_network_pairs(
     first, answers = next(iter(results.values())), []
     for name, result in results.items():
         passed = [space.regions[finding.peak].name for finding in result.findings]
-        more = [f"{len(passed) - _MOST_NAMED} more"] if len(passed) > _MOST_NAMED else []
         answers.append(
             f"For {name}, {len(passed) or 'none'} of {count(space.n_features, 'network pair')} "
             f"{'pass' if len(passed) > 1 else 'passes'}{': ' if passed else ''}"
-            f"{listing(passed[:_MOST_NAMED] + more)} (smallest corrected p = "
+            f"{listing(passed, most=_MOST_NAMED)} (smallest corrected p = "
             f"{p_value(result.p_corrected.min())})."
         )
     method = (

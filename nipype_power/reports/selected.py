@@ -21,14 +21,22 @@ _ROW_INCHES = 2.9
 _GOLDEN = 0.618034
 
 
-class Behind(NamedTuple):
-    """What turns the (rows, findings) means of an effect into series, and its score's name."""
+class EffectPlot(NamedTuple):
+    """How to plot an effect.
+
+    Attributes
+    ----------
+    series : callable
+        Turns the (rows, findings) means of the brain into the points to draw.
+    score : str
+        The name of the x axis, if the effect is a slope.
+    """
 
     series: Callable[[Array], list[Series]]
     score: str = ""
 
 
-def behind_measures(study: Study, results: Mapping[str, GLMResult]) -> dict[str, Behind]:
+def measure_plots(study: Study, results: Mapping[str, GLMResult]) -> dict[str, EffectPlot]:
     """Say how to plot the regression on each measure."""
 
     def series(scores: Array, result: GLMResult, means: Array) -> list[Series]:
@@ -37,14 +45,14 @@ def behind_measures(study: Study, results: Mapping[str, GLMResult]) -> dict[str,
         return adjusted_regression(means[has], scores[has], result.fitted.model.nuisance)
 
     measures = zip(study.design.names("behavior"), study.design.matrix("behavior").T, strict=True)
-    return {name: Behind(partial(series, own, results[name]), name) for name, own in measures}
+    return {name: EffectPlot(partial(series, own, results[name]), name) for name, own in measures}
 
 
-def behind_contrast(model: ContrastModel, result: GLMResult, covariates: Sequence[str]) -> Behind:
+def contrast_plot(model: ContrastModel, result: GLMResult, covariates: Sequence[str]) -> EffectPlot:
     """Say how to plot a contrast, given the names of its model's covariates."""
     score = covariates[model.slopes[0]] if model.tests_slope else ""
     fitted = model.with_curves() if result.curved else model
-    return Behind(
+    return EffectPlot(
         partial(adjusted_cells, model=fitted), f"change in {score}" if _is_change(model) else score
     )
 
@@ -56,7 +64,7 @@ def _is_change(model: ContrastModel) -> bool:
 def selected_figure(
     study: Study,
     results: Mapping[str, GLMResult],
-    behind: Mapping[str, Behind],
+    plots: Mapping[str, EffectPlot],
     peaks: Mapping[str, Sequence[Mapping[str, Any]]],
 ) -> list[Figure]:
     """Draw the first findings of each named effect, if there are any."""
@@ -74,10 +82,10 @@ def selected_figure(
             axes.remove()
         for axes, (name, row) in zip(page.axes.flat, shown, strict=False):
             members = results[name].findings[row["finding"] - 1].members
-            series = behind[name].series(study.brain[:, members].mean(axis=1, dtype=float)[:, None])
+            series = plots[name].series(study.brain[:, members].mean(axis=1, dtype=float)[:, None])
             kinds.add(has_scores := series[0].scores is not None)
             if has_scores:
-                _draw_slopes(axes, series, behind[name].score)
+                _draw_slopes(axes, series, plots[name].score)
             else:
                 _draw_cells(axes, series)
             place = shorten(row["name"] or row["place"], 36)

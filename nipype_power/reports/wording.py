@@ -32,13 +32,9 @@ def percent(proportion: float) -> str:
     >>> percent(0.8), percent(0.975), percent(0.0001), percent(1)
     ('80%', '98%', 'under 1%', 'over 99%')
     """
-    return (
-        "under 1%"
-        if proportion < 0.005
-        else "over 99%"
-        if proportion >= 0.995
-        else f"{proportion:.0%}"
-    )
+    if proportion < 0.005:
+        return "under 1%"
+    return "over 99%" if proportion >= 0.995 else f"{proportion:.0%}"
 
 
 def interval(estimate: Sequence[float], digits: int = 2) -> str:
@@ -57,20 +53,21 @@ def p_value(p: float) -> str:
     return f"{p:.2g}" if p < 0.001 else decimal(p, 3)
 
 
-def listing(names: Sequence[str]) -> str:
-    """Join names as in a sentence.
+def listing(names: Sequence[str], *, most: int | None = None) -> str:
+    """Join names as in a sentence, and only count those after the first ``most``.
 
-    >>> listing(["age", "sex", "site"])
-    'age, sex and site'
+    >>> listing(["age", "sex", "site"]), listing(["age", "sex", "site"], most=1)
+    ('age, sex and site', 'age and 2 more')
     """
+    if most is not None and len(names) > most:
+        names = [*names[:most], f"{len(names) - most} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def threshold_rule(threshold: float, tail: Tail) -> str:
     """Say which values pass a threshold."""
-    return {"both": "beyond ±", "positive": "above ", "negative": "below −"}[
-        tail
-    ] + f"{threshold:g}"
+    side = {"both": "beyond ±", "positive": "above ", "negative": "below −"}[tail]
+    return f"{side}{threshold:g}"
 
 
 def sentences(*parts: str) -> str:

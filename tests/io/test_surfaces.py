@@ -11,7 +11,7 @@ from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.scans import with_labels
 from nipype_power.io.spaces.meshes import fsaverage5_files
-from nipype_power.reports.cortex import cortex_views
+from nipype_power.reports.brain.cortex import cortex_views
 from nipype_power.simulate.cortex import grayordinate_space, surface_space, write_mesh
 
 CORTEX, GRAY = surface_space(), grayordinate_space()

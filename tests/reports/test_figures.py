@@ -18,9 +18,10 @@ from nipype_power.methods.findings import group_findings
 from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.peaks import local_peaks
-from nipype_power.reports.brain import Panel, color_scales, map_figure
+from nipype_power.reports.brain import Panel, map_figure
+from nipype_power.reports.brain.panels import color_scales
+from nipype_power.reports.brain.slices import Upright
 from nipype_power.reports.plotting import drawing, scatter
-from nipype_power.reports.slices import Upright
 from nipype_power.simulate.fields import brain_space
 
 SEEDS = st.integers(0, 2**32 - 1)

@@ -7,7 +7,7 @@ from nipype_power.io.study import Study
 from nipype_power.methods.stability import Forecast, StabilityResult
 from nipype_power.options import StabilityOptions
 from nipype_power.reports.inference import describe_curves, who_was_analyzed
-from nipype_power.reports.stability_findings import findings_sentence, significance_rule
+from nipype_power.reports.stability.findings import findings_sentence, significance_rule
 from nipype_power.reports.study import controlling_for
 from nipype_power.reports.wording import count, decimal, interval, sentences, threshold_rule
 

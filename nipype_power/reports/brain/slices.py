@@ -6,11 +6,12 @@ import numpy as np
 from nibabel import affines, orientations
 
 from nipype_power.io.anatomy.names import in_mni
-from nipype_power.io.anatomy.template import mni_template
+from nipype_power.io.anatomy.template import mni_template, values_on_grid
 from nipype_power.io.spaces import VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.resampling import group_rows
-from nipype_power.reports.cortex import BACKGROUND
+from nipype_power.methods.spatial.graph import Graph
+from nipype_power.reports.brain.cortex import BACKGROUND
 
 CUTS_PER_ROW = 7
 _MOST_ROWS = 3
@@ -69,11 +70,11 @@ class Upright:
 
     def sample(self, steps: Sequence[Array]) -> tuple[Array, Array]:
         """Return the features, and the anatomy from 0 to 1, where three axes' places cross."""
-        features = _values_on_grid(self.features, np.eye(4), steps, BACKGROUND)
+        features = values_on_grid(self.features, np.eye(4), steps, BACKGROUND)
         if not self.anatomy:
             return features, np.where(features >= 0, 0.85, 0)
         volume, affine = self.anatomy
-        return features, _values_on_grid(volume, np.linalg.solve(affine, self.affine), steps) / 255
+        return features, values_on_grid(volume, np.linalg.solve(affine, self.affine), steps) / 255
 
     def mosaic(self, cuts: Sequence[int]) -> tuple[Array, Array, list[str]]:
         """Return `sample` for slices side by side, from the lowest row up, and their titles."""
@@ -93,12 +94,10 @@ class Upright:
 
     def blobs(self, marked: Array) -> list[Array]:
         """Split (features,) booleans into sets of features that touch."""
-        from scipy import ndimage
-
         if not len(chosen := np.flatnonzero(marked)):
             return []
-        labels = ndimage.label(marked[self.features.clip(0)] & (self.features >= 0))[0]
-        return [chosen[rows] for rows in group_rows(labels[*self.positions[chosen].T] - 1)]
+        labels = Graph.of_voxels(self.positions[chosen]).components(np.ones(len(chosen)))
+        return [chosen[rows] for rows in group_rows(labels - 1)]
 
     def choose_cuts(self, strength: Array, targets: Sequence[Array]) -> tuple[list[int], int]:
         """Choose slices through the strongest feature and each set of features in ``targets``.
@@ -129,16 +128,6 @@ class Upright:
         return sorted(cuts), len(shown)
 
 
-def _values_on_grid(
-    volume: Array, to_voxels: Array, steps: Sequence[Array], fill: float = 0
-) -> Array:
-    """Return the values of the voxels nearest to where three axes' places cross.
-
-    ``to_voxels`` is the affine from those places to the volume's voxels.
-    """
-    axes, voxels = np.ix_(*steps), []
-    for row, size in zip(to_voxels, volume.shape, strict=False):
-        # Without the zero terms, an index varies along one axis only, unless the grid is oblique.
-        place = row[3] + sum(slope * axis for slope, axis in zip(row, axes, strict=False) if slope)
-        voxels.append(np.floor(place + 0.5).astype(int).clip(-1, size) + 1)
-    return np.pad(volume, 1, constant_values=fill)[*voxels]
+def as_gray(anatomy: Array) -> Array:
+    """Lighten an image for white paper."""
+    return np.where(anatomy > 0, 0.1 + 0.9 * anatomy, 1)

@@ -14,7 +14,7 @@ from nipype_power.options import StabilityOptions
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Figure
 from nipype_power.reports.plotting import COLORS, GRAY, Axes, curve, drawing, shorten
-from nipype_power.reports.stability_findings import significance_rule
+from nipype_power.reports.stability.findings import significance_rule
 from nipype_power.reports.wording import threshold_rule
 
 METHOD_NAMES = {"regression": "Regression (t)", "pls": "PLS (bootstrap ratio)"}

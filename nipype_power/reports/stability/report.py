@@ -1,4 +1,4 @@
-"""The report of the stability analysis."""
+"""The sections, tables and methods paragraph of the stability report."""
 
 import math
 from collections.abc import Mapping
@@ -8,14 +8,14 @@ from nipype_power.io.study import Study
 from nipype_power.methods.stability import METHODS, StabilityResult
 from nipype_power.methods.stability.comparison import SELECTIONS
 from nipype_power.options import StabilityOptions
-from nipype_power.reports import stability_figures as figures
 from nipype_power.reports.brain import Panel, map_figure
 from nipype_power.reports.content import Report, Section, Table
 from nipype_power.reports.design import describe_cells
 from nipype_power.reports.inference import describe_curves, describe_relabeling
 from nipype_power.reports.references import SOFTWARE, cited_in
-from nipype_power.reports.stability_answer import rounded_size, stability_answer
-from nipype_power.reports.stability_findings import findings_blocks, significance_rule
+from nipype_power.reports.stability import figures
+from nipype_power.reports.stability.answer import rounded_size, stability_answer
+from nipype_power.reports.stability.findings import findings_blocks, significance_rule
 from nipype_power.reports.study import controlling_for, describe_sample, study_section
 from nipype_power.reports.wording import count, decimal, interval, listing, sentences
 
@@ -24,7 +24,12 @@ def stability_report(
     study: Study, results: Mapping[str, StabilityResult], options: StabilityOptions
 ) -> Report:
     """Tell whether the map of each effect replicates, and at what sample size."""
-    labels = entity_labels(list(results))
+    sections = []
+    if len(results) > 1:
+        sections.append(Section("The effects side by side", [figures.comparison_figure(results)]))
+    for label, (name, result) in zip(entity_labels(list(results)), results.items(), strict=True):
+        suffix = f": {name}" if len(results) > 1 else ""
+        sections += _sections(suffix, label, study, result, options)
     methods = _methods(study, results, options)
     named = {"the mean response" if name == "mean" else name: results[name] for name in results}
     return Report(
@@ -35,26 +40,10 @@ def stability_report(
             *_key_numbers(next(iter(results.values())), options),
         ],
         cautions=study.cautions,
-        sections=[
-            *_side_by_side(results),
-            *(
-                section
-                for label, (name, result) in zip(labels, results.items(), strict=True)
-                for section in _sections(
-                    f": {name}" if len(results) > 1 else "", label, study, result, options
-                )
-            ),
-            study_section(study),
-        ],
+        sections=[*sections, study_section(study)],
         methods=methods,
         references=cited_in(methods),
     )
-
-
-def _side_by_side(results: Mapping[str, StabilityResult]) -> list[Section]:
-    if len(results) == 1:
-        return []
-    return [Section("The effects side by side", [figures.comparison_figure(results)])]
 
 
 def _key_numbers(result: StabilityResult, options: StabilityOptions) -> list[tuple[str, str]]:
@@ -171,11 +160,8 @@ def _agreement_table(result: StabilityResult, unit: str) -> Table:
 def _methods(
     study: Study, results: Mapping[str, StabilityResult], options: StabilityOptions
 ) -> str:
-    unit, confounded, result = (
-        study.space.unit,
-        controlling_for(study),
-        next(iter(results.values())),
-    )
+    unit, confounded = study.space.unit, controlling_for(study)
+    result = next(iter(results.values()))
     balanced = study.design.names("stratify") + study.design.names("group")
     strata = f", stratified by {listing(balanced)}" if balanced else ""
     contrasts = [name for name, found in results.items() if found.size_name == "d"]

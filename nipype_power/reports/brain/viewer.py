@@ -8,20 +8,36 @@ import numpy as np
 from nibabel import affines
 from PIL import Image
 
-from nipype_power.io.spaces import VolumeSpace
+from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.arrays import Array
-from nipype_power.reports.brain import Panel, as_gray, color_scales
+from nipype_power.reports.brain.panels import Panel, color_scales, paint_regions, painted_feature
+from nipype_power.reports.brain.slices import Upright, as_gray
 from nipype_power.reports.content import Viewer
-from nipype_power.reports.slices import Upright
+from nipype_power.reports.peaks import Rows, shown_peaks
+from nipype_power.reports.wording import sentences
 
 _STEPS = 96, 200  # along the longest side: usually, and at most where voxels are small
 _N_COLORS = 255  # and one more is transparent
 
 
-def map_viewer(
+def viewer_blocks(
+    space: Space, panel: Panel, peaks: Rows, label: str, colormap: str = "RdBu_r"
+) -> list[Viewer]:
+    """Return a viewer that can jump to each of a map's `peak_rows`, if the map is a volume."""
+    places = {
+        sentences(f"Finding {row['finding']}:", row["place"], row["name"]): row["feature"]
+        for row in shown_peaks(peaks)
+    } or {"The strongest effect": int(panel.strength.argmax())}
+    places = {name: painted_feature(space, feature) for name, feature in places.items()}
+    space, (panel,) = paint_regions(space, [panel])
+    return (
+        [_viewer(space, panel, places, label, colormap)] if isinstance(space, VolumeSpace) else []
+    )
+
+
+def _viewer(
     space: VolumeSpace, panel: Panel, places: Mapping[str, int], label: str, colormap: str
 ) -> Viewer:
-    """Make a viewer of a map, which can jump to the features in ``places``, by their names."""
     upright = Upright(space)
     usual, finest = upright.size_mm.max() / np.array(_STEPS)
     step_mm = np.clip(upright.voxel_mm.min(), finest, usual)

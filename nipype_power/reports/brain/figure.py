@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
 
 from nipype_power.io.spaces import (
     CiftiSpace,
@@ -16,32 +15,18 @@ from nipype_power.io.spaces import (
     VolumeSpace,
 )
 from nipype_power.methods.arrays import Array
+from nipype_power.reports.brain.cortex import BACKGROUND, NO_DATA, cortex_views
+from nipype_power.reports.brain.panels import Panel, color_scales, paint_regions, painted_feature
+from nipype_power.reports.brain.slices import CUTS_PER_ROW, Upright, as_gray
 from nipype_power.reports.content import Figure
-from nipype_power.reports.cortex import BACKGROUND, NO_DATA, cortex_views
 from nipype_power.reports.matrices import matrix_figure
 from nipype_power.reports.plotting import GRAY, WIDTH, Axes, drawing, shorten
-from nipype_power.reports.slices import CUTS_PER_ROW, Upright
 from nipype_power.reports.wording import count, sentences
 
 _LEFT, _PLOT_WIDTH = 0.015, 0.87  # of the width; the color bar has the rest
 _TITLE_INCHES, _LABEL_INCHES = 0.3, 0.22
 _HIDDEN = (0.87, 0.88, 0.9)
-_ALIKE = 1.5  # maps whose peaks differ by a greater factor get their own scales
 _MOST_NAMED = 40
-
-
-@dataclass(frozen=True)
-class Panel:
-    """One row of a figure: a value for each feature, NaN to hide it, and features to outline."""
-
-    title: str
-    values: Array
-    outlined: Array | None = None
-
-    @property
-    def strength(self) -> Array:
-        """The absolute values, and 0 where they are hidden."""
-        return np.abs(np.nan_to_num(self.values.astype(float)))
 
 
 def map_figure(
@@ -73,17 +58,15 @@ def map_figure(
         A feature for the slices to include, in place of the peak.
     """
     scales = color_scales(panels, colormap, limits)
-    if scales[0] is not scales[-1]:
+    shares_scale = scales[0] is scales[-1]
+    if not shares_scale:
         caption += " Each map has its own color scale."
-    regions = []
-    if isinstance(space, RegionSpace):
-        regions = [region.members for region in space.regions]
-        panels = [painted(panel, space) for panel in panels]
-        through = None if through is None else regions[through][len(regions[through]) // 2]
-        space = space.source
+    regions = [own.members for own in space.regions] if isinstance(space, RegionSpace) else []
+    through = None if through is None else painted_feature(space, through)
+    space, panels = paint_regions(space, panels)
     if isinstance(space, EdgeSpace):
         return matrix_figure(name, caption, space, panels, scales, label)
-    strips, note = _strips(space, panels, regions, through, apart=limits is None)
+    strips, note = _strips(space, panels, regions, through, own_slices=limits is None)
     if not strips[0]:
         return _profile_figure(name, caption, space, panels, scales[0], label)
     heights = [_TITLE_INCHES + sum(strip.inches + _LABEL_INCHES for strip in own) for own in strips]
@@ -91,9 +74,8 @@ def map_figure(
     with drawing(0, height=total, layout=False) as page:
         for panel, own, colors, height in zip(panels, strips, scales, heights, strict=True):
             page.figure.text(0.005, (top - 0.2) / total, panel.title, weight="bold")
-            is_shared = scales[0] is scales[-1]
-            if label and (panel is panels[0] or not is_shared):
-                room = total if is_shared else height
+            if label and (panel is panels[0] or not shares_scale):
+                room = total if shares_scale else height
                 bar = min(2.2, 0.72 * room)
                 place = 0.91, (top - (room + bar) / 2) / total, 0.014, bar / total
                 page.figure.colorbar(colors, cax=page.figure.add_axes(place), label=label)
@@ -103,24 +85,6 @@ def map_figure(
                 strip.draw(page.figure.add_axes(place), panel, colors)
                 top -= strip.inches + _LABEL_INCHES
         return page.finish(name, sentences(caption, note))
-
-
-def color_scales(
-    panels: Sequence[Panel], colormap: str, limits: tuple[float, float] | None = None
-) -> list[ScalarMappable]:
-    """Return each panel's scale: without limits, around 0, and one for all if they peak alike."""
-    tops = [float(panel.strength.max()) or 1.0 for panel in panels]
-    is_signed = colormap == "RdBu_r"
-    if limits or max(tops) <= _ALIKE * min(tops):
-        limits = limits or (-max(tops) * is_signed, max(tops))
-        return [ScalarMappable(Normalize(*limits), colormap)] * len(panels)
-    return [ScalarMappable(Normalize(-top * is_signed, top), colormap) for top in tops]
-
-
-def painted(panel: Panel, space: RegionSpace) -> Panel:
-    """Turn a panel of regions into one of their members."""
-    outlined = None if panel.outlined is None else space.paint(panel.outlined)
-    return Panel(panel.title, space.paint(panel.values.astype(float), np.nan), outlined)
 
 
 @dataclass(frozen=True)
@@ -170,11 +134,6 @@ class _Strip:
             axes.text(x, 0.95, side, weight="bold", **place)
 
 
-def as_gray(anatomy: Array) -> Array:
-    """Lighten an image for white paper."""
-    return np.where(anatomy > 0, 0.1 + 0.9 * anatomy, 1)
-
-
 def _opacity(panel: Panel, colors: ScalarMappable) -> Array:
     """Let the anatomy show through, most where a signed map is near 0."""
     low, high = colors.get_clim()
@@ -191,7 +150,7 @@ def _strips(
     regions: Sequence[Array],
     through: int | None,
     *,
-    apart: bool,
+    own_slices: bool,
 ) -> tuple[list[list[_Strip]], str]:
     """Return each panel's rows, which are none if the space has no shape, and a caption's end."""
     cortex, volume, features = [], None, np.arange(space.n_features)
@@ -206,9 +165,9 @@ def _strips(
     if volume is None:
         return [cortex] * len(panels), ""
     upright = Upright(volume)
-    apart = apart and any(panel.outlined is not None for panel in panels)
+    own_slices = own_slices and any(panel.outlined is not None for panel in panels)
     strips, n_missed = [], 0
-    for group in [[panel] for panel in panels] if apart else [list(panels)]:
+    for group in [[panel] for panel in panels] if own_slices else [list(panels)]:
         strength = group[0].strength
         if through is not None:
             strength[through] = strength.max() + 1

@@ -11,12 +11,12 @@ from nibabel import affines
 
 from nipype_power.io.anatomy.names import in_mni
 from nipype_power.io.anatomy.template import package_folder
-from nipype_power.io.spaces import VolumeSpace
+from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.methods.arrays import Array
-from nipype_power.reports.brain import Panel, color_scales
+from nipype_power.reports.brain.panels import Panel, color_scales, paint_regions
+from nipype_power.reports.brain.slices import Upright
 from nipype_power.reports.content import Figure
 from nipype_power.reports.plotting import GRAY, Axes, drawing
-from nipype_power.reports.slices import Upright
 
 # nilearn's drawing along each axis, with the scale and the shift that put it into mm.
 _DRAWINGS = (
@@ -27,10 +27,14 @@ _DRAWINGS = (
 _CURVES = {2: Path.LINETO, 3: Path.CURVE3, 4: Path.CURVE4}
 
 
-def glass_figure(
-    name: str, caption: str, space: VolumeSpace, panels: Sequence[Panel], label: str, colormap: str
-) -> Figure:
-    """Draw, for each line of sight, the strongest of the outlined values."""
+def glass_blocks(
+    name: str, space: Space, panels: Sequence[Panel], label: str, colormap: str = "RdBu_r"
+) -> list[Figure]:
+    """Return a glass brain of the panels that have something outlined, if they are volumes."""
+    space, panels = paint_regions(space, panels)
+    panels = [panel for panel in panels if panel.outlined is not None and panel.outlined.any()]
+    if not panels or not isinstance(space, VolumeSpace):
+        return []
     upright, is_mni = Upright(space), in_mni(space)
     inside, at = upright.features >= 0, upright.features.clip(0)
     corners = affines.apply_affine(upright.affine, [[-0.5] * 3, np.subtract(at.shape, 0.5)])
@@ -60,7 +64,11 @@ def glass_figure(
             place = row[3].get_position()
             page.figure.text(0.005, place.y1 + 0.02 / len(panels), panel.title, weight="bold")
             page.figure.colorbar(colors, cax=row[3], label=label)
-        return page.finish(name, caption)
+        caption = (
+            "All that passes, seen through the brain from the side, from behind and from above. "
+            "Each line of sight shows its strongest value."
+        )
+        return [page.finish(name, caption)]
 
 
 def _draw_outline(axes: Axes, axis: int) -> None:
