@@ -14,9 +14,9 @@ from nipype_power.methods.decoding.classifiers import (
     class_variances,
 )
 from nipype_power.methods.decoding.local.additive_kernels import best_templates, sum_neighborhoods
-from nipype_power.methods.decoding.local.lanes import HEIGHT, WIDTH, padded, workspace
 from nipype_power.methods.decoding.local.neighborhoods import Tile
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.lanes import HEIGHT, WIDTH, padded, workspace
 from nipype_power.options.decoding import ClassifierOptions
 
 

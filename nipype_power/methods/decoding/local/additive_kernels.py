@@ -8,7 +8,7 @@ import numpy as np
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.compiled import kernel
-from nipype_power.methods.decoding.local.lanes import (
+from nipype_power.methods.lanes import (
     HEIGHT,
     WIDTH,
     at,

@@ -8,10 +8,10 @@ import numpy as np
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.decoding.classifiers import NEGLIGIBLE, class_sums, count_components
 from nipype_power.methods.decoding.local import discriminant_kernels as kernels
-from nipype_power.methods.decoding.local.lanes import HEIGHT, WIDTH, padded, whole_lanes, workspace
 from nipype_power.methods.decoding.local.neighborhoods import Tile
 from nipype_power.methods.decoding.local.subspace_kernels import WORK_ROWS
 from nipype_power.methods.decoding.scheme import Scheme
+from nipype_power.methods.lanes import HEIGHT, WIDTH, padded, whole_lanes, workspace
 from nipype_power.methods.parallel import slices
 from nipype_power.options.decoding import ClassifierOptions
 

@@ -8,12 +8,19 @@ import math
 
 import numpy as np
 
+from nipype_power.methods import lanes
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.compiled import kernel
 from nipype_power.methods.decoding import classifiers
 from nipype_power.methods.decoding.classifiers import NEGLIGIBLE
-from nipype_power.methods.decoding.local import lanes
-from nipype_power.methods.decoding.local.lanes import (
+from nipype_power.methods.decoding.local.subspace_kernels import (
+    leading_eigenvalues,
+    leading_eigenvectors,
+    reflect_back,
+    tridiagonal_times,
+    tridiagonalize,
+)
+from nipype_power.methods.lanes import (
     HEIGHT,
     WIDTH,
     at,
@@ -22,13 +29,6 @@ from nipype_power.methods.decoding.local.lanes import (
     load,
     repeat,
     store,
-)
-from nipype_power.methods.decoding.local.subspace_kernels import (
-    leading_eigenvalues,
-    leading_eigenvectors,
-    reflect_back,
-    tridiagonal_times,
-    tridiagonalize,
 )
 
 _ledoit_wolf = kernel(classifiers.ledoit_wolf)

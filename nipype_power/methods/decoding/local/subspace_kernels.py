@@ -10,7 +10,7 @@ import numpy as np
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.compiled import kernel
-from nipype_power.methods.decoding.local.lanes import WIDTH, at, if_above, load, repeat, store
+from nipype_power.methods.lanes import WIDTH, at, if_above, load, repeat, store
 
 WORK_ROWS = 12
 _DIAGONAL, _BESIDE, _VECTOR, _IMAGE, _NEXT_IMAGE, _ALONG_ROWS, _SCRATCH = range(7)
