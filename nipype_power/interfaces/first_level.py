@@ -33,11 +33,10 @@ from nipype_power.reports.first_level import first_level_methods
 RUN_FIELDS = ("in_files", "events_files", "confounds_files", "mask_files", "sessions")
 """The inputs that have an item for each run."""
 
-_FIT_BYTES_PER_VOXEL = 1000
-_SURFACE_COPIES = 4  # as it is read, masked and smoothed
-
-NILEARN_GB = 0.15
-"""What importing nilearn adds to a process."""
+# Measured with benchmarks/validate_run_memory.py.
+_NILEARN_GB = 0.1
+_FIT_BYTES_PER_VOXEL = 500
+_COPIES_OF_CIFTI, _COPIES_OF_GIFTI = 2.5, 4
 
 
 @with_inputs(FirstLevelInputs, "in_files", "events_files", "contrasts")
@@ -80,12 +79,12 @@ class FirstLevelContrast(Step):
     def working_gb(self) -> float:
         """Count the longest run within the brain, and what the fit holds for each voxel."""
         runs = self.inputs.in_files
+        longest_gb = max(data_gb([path]) for path in runs)
         if is_surface_file(runs[0]):
-            n_sides = 2 if right_files(runs) else 1
-            return NILEARN_GB + _SURFACE_COPIES * n_sides * max(data_gb([path]) for path in runs)
-        in_brain = shared_space(runs, self.inputs.given("mask_files", ())).mask
-        longest_gb = in_brain.mean() * max(data_gb([path]) for path in runs)
-        return NILEARN_GB + longest_gb + _FIT_BYTES_PER_VOXEL * in_brain.sum() / 2**30
+            copies = _COPIES_OF_CIFTI if runs[0].lower().endswith(".nii") else _COPIES_OF_GIFTI
+            return _NILEARN_GB + copies * longest_gb * (2 if right_files(runs) else 1)
+        brain = shared_space(runs, self.inputs.given("mask_files", ())).mask
+        return _NILEARN_GB + brain.mean() * longest_gb + _FIT_BYTES_PER_VOXEL * brain.sum() / 2**30
 
     def _work(self, folder: OutputFolder) -> None:
         inputs, options = self.inputs.data(), self.inputs.options(FirstLevelOptions)
@@ -216,7 +215,7 @@ class GroupRuns(Step):
 
     def working_gb(self) -> float:
         """Count no data: only headers and small tables are read."""
-        return NILEARN_GB
+        return _NILEARN_GB
 
     def _work(self, folder: OutputFolder) -> None:
         inputs = self.inputs.data()

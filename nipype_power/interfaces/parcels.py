@@ -8,7 +8,7 @@ from nipype.interfaces.base import File
 
 from nipype_power.errors import InputError, name_some
 from nipype_power.interfaces.base import Step
-from nipype_power.interfaces.first_level import NILEARN_GB, RunsOutputSpec
+from nipype_power.interfaces.first_level import RunsOutputSpec
 from nipype_power.interfaces.specs import NodeInputSpec, with_inputs, with_options
 from nipype_power.io.images.files import open_image
 from nipype_power.io.images.volumes import count_volumes
@@ -57,7 +57,7 @@ class ParcelTimeSeries(Step):
         run, atlas_file = self.inputs.scan(), self.inputs.atlas_file
         n_values = count_volumes(open_image(run.path)) * count_parcel_voxels(run, atlas_file)
         atlas_voxels = math.prod(map(int, open_image(atlas_file).shape[:3]))
-        return NILEARN_GB + (4 * n_values + _BYTES_PER_ATLAS_VOXEL * atlas_voxels) / 2**30
+        return (4 * n_values + _BYTES_PER_ATLAS_VOXEL * atlas_voxels) / 2**30
 
     def _work(self, folder: OutputFolder) -> None:
         inputs, options = self.inputs.data(), self.inputs.options(ParcelOptions)

@@ -1,6 +1,8 @@
 """The JSON files that describe a file, by the inheritance principle of BIDS."""
 
 import json
+import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from nipype_power.methods.labels import label_key
 
 DESCRIPTION = "dataset_description.json"
 _LEVELS = 4  # the dataset, sub-X, ses-X and func
+_CLOCK_TICK_SECONDS = 2  # of the coarsest file systems
 
 
 def dataset_root(path: str | Path) -> Path | None:
@@ -32,9 +35,23 @@ def sidecars(path: str | Path) -> list[Path]:
     if stem.endswith("_bold") and (root := dataset_root(path)):
         for folder in reversed(path.parents):
             if folder.is_relative_to(root):
-                fitting = [other for other in folder.glob("*bold.json") if _describes(other, path)]
+                fitting = [other for other in _bold_sidecars(folder) if _describes(other, path)]
                 inherited += sorted(fitting, key=lambda other: (len(entities(other.name)), other))
     return [other for other in inherited if other != own] + ([own] if own.is_file() else [])
+
+
+def _bold_sidecars(folder: Path) -> list[Path]:
+    """List a folder once while it stays unchanged: a dataset's root may hold 40,000 others."""
+    if not folder.is_dir():
+        return []
+    changed = folder.stat().st_ctime
+    is_settled = time.time() - changed > _CLOCK_TICK_SECONDS
+    return _listing(folder, changed) if is_settled else _listing.__wrapped__(folder, changed)
+
+
+@lru_cache(maxsize=32)
+def _listing(folder: Path, changed: float) -> list[Path]:
+    return list(folder.glob("*bold.json"))
 
 
 def _describes(sidecar: Path, run: Path) -> bool:

@@ -44,6 +44,18 @@ UNNAMED = {
     "matlab.mat": lambda path: savemat(path, {"ts": VALUES, "TR": 2, "atlas": "aal"}),
     "sparse.mat": lambda path: savemat(path, {"ts": sparse.csc_array(VALUES)}),
 }
+INDEX = "the unnamed column"
+DROPPED = {
+    "index.csv": (INDEX,),
+    "two indexes.csv": (INDEX, "column 'Unnamed: 0'"),
+    "times.csv": (INDEX, "column 'elapsed'"),
+    "censored times.csv": (INDEX, "column 'Time (s)'"),
+    "last.tsv": ("column 'n'",),
+    "european.csv": (INDEX, "column 't'"),
+    "r.txt": (INDEX,),
+    "book.xlsx": (INDEX,),
+    "times.txt": ("column '1'",),
+}
 
 
 @pytest.mark.parametrize("name", NAMED | UNNAMED)
@@ -53,6 +65,7 @@ def test_as_programs_save_it(tmp_path, name):
     assert_allclose(grid.values, VALUES, atol=1e-8)
     assert grid.column_names == (NAMES if name in NAMED else None)
     assert data_gb([tmp_path / name]) > 0
+    assert grid.dropped == DROPPED.get(name, ())
 
 
 @given(
@@ -92,3 +105,13 @@ def test_a_vector_for_each_participant_is_a_map(tmp_path):
     refs = list_maps(sorted(tmp_path.iterdir()))
     assert refs[3].participant == "sub-03"
     assert_allclose(read_maps(refs).values, VALUES, rtol=1e-6)
+
+
+def test_a_feature_that_counts_the_rows_is_named_as_left_out(tmp_path):
+    table = FRAME.assign(visit=range(12)).rename(index="sub-{}".format)
+    table.to_csv(path := tmp_path / "brain.csv", index_label="participant_id")
+    maps = read_maps(list_maps([path]))
+    assert maps.space.names == NAMES
+    assert maps.cautions == (
+        "In brain.csv, we took column 'visit' for row numbers or times, and not for data.",
+    )

@@ -1,10 +1,12 @@
 import json
+import time
 
 import nibabel as nib
 import numpy as np
 import pytest
 
 from nipype_power.errors import InputError
+from nipype_power.io import sidecars
 from nipype_power.io.runs.timing import Timing, read_timing
 
 
@@ -124,3 +126,13 @@ def test_an_old_fmriprep_corrects_slice_timing_without_saying_so(tmp_path, versi
         timing = read_timing(run, events_file=events)
         assert timing.start_time == pytest.approx(start)
         assert bool(timing.notes) == (version != "20.2.4")
+
+
+def test_a_sidecar_that_is_added_later_is_inherited(tmp_path, monkeypatch):
+    monkeypatch.setattr(sidecars, "_CLOCK_TICK_SECONDS", 0.02)
+    run = tmp_path / "sub-01" / "func" / "sub-01_task-a_bold.nii"
+    time.sleep(0.03)
+    assert sidecars.read_sidecars(run) == {}
+    (tmp_path / "task-a_bold.json").write_text('{"RepetitionTime": 2}')
+    time.sleep(0.03)
+    assert sidecars.read_sidecars(run) == {"RepetitionTime": 2}

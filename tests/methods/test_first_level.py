@@ -11,6 +11,7 @@ from nipype_power.methods.first_level import (
     fit_run,
     run_weights,
 )
+from nipype_power.methods.first_level.model import cosine_drifts
 from nipype_power.methods.smoothing import masked_smoother
 from tests.checks import assert_rejects_at_alpha
 
@@ -79,3 +80,13 @@ def test_smoothing_equals_scipy(rng):
         smooth(volume), ndimage.gaussian_filter(volume, sigma)[mask], atol=1e-6
     )
     assert np.array_equal(masked_smoother(mask, np.zeros(3))(volume), volume[mask])
+
+
+@settings(deadline=None, max_examples=25)
+@given(st.integers(20, 400), st.sampled_from([0.72, 2, 2.5]), st.sampled_from([0, 1 / 128, 0.01]))
+def test_drifts_equal_those_of_nilearn(n_volumes, repetition_time, high_pass):
+    from nilearn.glm.first_level import make_first_level_design_matrix
+
+    times = (np.arange(n_volumes) + 0.5) * repetition_time
+    expected = make_first_level_design_matrix(times, high_pass=high_pass).drop(columns="constant")
+    np.testing.assert_allclose(cosine_drifts(times, high_pass), expected, atol=1e-12)

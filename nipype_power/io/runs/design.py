@@ -13,6 +13,7 @@ from nipype_power.io.runs.timing import Timing, read_timing
 from nipype_power.io.scans import Scan
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.first_level import design_variance, run_weights
+from nipype_power.methods.first_level.model import cosine_drifts
 from nipype_power.options.first_level import FirstLevelOptions, ParcelOptions
 
 
@@ -55,8 +56,6 @@ class FirstLevelDesign:
 
 def read_baseline(run: Scan, options: FirstLevelOptions | ParcelOptions) -> Baseline:
     """Read a run's timing and nuisance signals, and add its drifts."""
-    from nilearn.glm.first_level import make_first_level_design_matrix
-
     start_time = options.start_time if isinstance(options, FirstLevelOptions) else 0
     timing = read_timing(run.path, options.repetition_time, start_time, events_file=run.events_file)
     if timing.n_volumes < 2:
@@ -66,7 +65,8 @@ def read_baseline(run: Scan, options: FirstLevelOptions | ParcelOptions) -> Base
             f"A high-pass filter at {options.high_pass:g} Hz leaves nothing of {run}. "
             "Give --high-pass in Hz: a period of 128 s is 0.0078."
         )
-    drifts = make_first_level_design_matrix(timing.times, high_pass=options.high_pass)
+    drifts = cosine_drifts(timing.times, options.high_pass)
+    drift_names = [f"drift_{number + 1}" for number in range(drifts.shape[1])]
     steady = np.ones(timing.n_volumes, dtype=bool)
     unmodeled = "Without a confounds file, only drifts were removed from a run."
     chosen = Regressors([], np.empty((timing.n_volumes, 0)), [unmodeled])
@@ -77,7 +77,9 @@ def read_baseline(run: Scan, options: FirstLevelOptions | ParcelOptions) -> Base
         steady, chosen = ~nuisance.non_steady(), nuisance.regressors(options.nuisance)
     dropped = [] if steady.all() else ["Volumes that were not at steady state were dropped."]
     regressors = Regressors(
-        [*chosen.names, *drifts], np.hstack([chosen.values, drifts]), chosen.notes + dropped
+        [*chosen.names, *drift_names, "constant"],
+        np.column_stack([chosen.values, drifts, np.ones(timing.n_volumes)]),
+        chosen.notes + dropped,
     )
     return Baseline(timing, run.in_part(steady), regressors)
 

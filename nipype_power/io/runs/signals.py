@@ -17,10 +17,11 @@ from nipype_power.io.scans import Scan
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.io.spaces.meshes import participants_meshes, with_meshes
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.parallel import map_blocks
+from nipype_power.methods.parallel import map_blocks, slices
 from nipype_power.methods.smoothing import masked_smoother
 
 _BRAIN_BRIGHTNESS = 0.1  # of the 98th percentile, as in FSL's FEAT
+_SMOOTHED_AT_ONCE = 256  # volumes; smoothing a whole run would copy it three times
 
 
 def shared_space(bold_files: Sequence[str], mask_files: Sequence[str]) -> VolumeSpace:
@@ -102,7 +103,9 @@ def read_signals(
     if not isinstance(space, VolumeSpace):
         values[:, ~varying] = 0
         if fwhm_mm and varying.any():
-            values[:, varying] = space.restrict(varying).smooth(values[:, varying], fwhm_mm)
+            with_data = space.restrict(varying)
+            for block in slices(len(values), _SMOOTHED_AT_ONCE):
+                values[block, varying] = with_data.smooth(values[block, varying], fwhm_mm)
     return RunSignals(values, complete, varying)
 
 

@@ -27,6 +27,18 @@ class RunFit:
     df: int
 
 
+def cosine_drifts(times: Array, high_pass: float) -> Array:
+    """Return the discrete cosines up to ``high_pass`` Hz, as a (volumes, drifts) array.
+
+    These are nilearn's drift regressors; importing them would double a parcel job's time.
+    """
+    n_volumes = len(times)
+    step = (times[-1] - times[0]) / (n_volumes - 1)
+    n_drifts = min(int(2 * n_volumes * high_pass * step), n_volumes - 1)
+    phases = np.outer(np.pi / n_volumes * (np.arange(n_volumes) + 0.5), np.arange(1, n_drifts + 1))
+    return np.sqrt(2 / n_volumes) * np.cos(phases)
+
+
 def _orthonormal(design: Array, contrasts: Array) -> tuple[Array, Array, Array]:
     """Return a basis of the design, the contrasts in that basis, and which are estimable."""
     lengths = np.linalg.norm(design, axis=0)
@@ -67,8 +79,8 @@ def run_weights(variances: Array, sessions: ArrayLike | None = None) -> Array:
     usable = np.isfinite(variances) & (variances <= _WORST_VARIANCE_RATIO * variances.min(axis=0))
     codes = as_codes(sessions, "sessions", n_rows=len(variances))
     together = np.ones((len(variances),) * 2) if codes is None else 1.0 * (codes[:, None] == codes)
-    shares = divide(usable, together @ usable)
-    return divide(shares, shares.sum(axis=0))
+    within_session = divide(usable, together @ usable)
+    return divide(within_session, within_session.sum(axis=0))
 
 
 @single_threaded_blas()
@@ -108,6 +120,8 @@ def fit_run(
     earlier = np.pad(basis[:-1], ((1, 0), (0, 0)))
     neighbors = earlier + np.pad(basis[1:], ((0, 1), (0, 0)))
 
+    products = np.empty((series.shape[1], basis.shape[1]))
+
     def ordinary_fit(voxels: slice) -> tuple[Array, ...]:
         residuals = series[:, voxels].astype(np.float64)
         fitted = basis.T @ residuals
@@ -118,13 +132,13 @@ def fit_run(
         rho *= noise_model == "ar1"
         last = residuals[-1]
         # The whitened residuals' products with the whitened basis, and with themselves.
-        products = -rho * (neighbors.T @ residuals) - np.outer(basis[-1], rho**2 * last)
+        products[voxels] = (-rho * (neighbors.T @ residuals) - np.outer(basis[-1], rho**2 * last)).T
         squares = lag0 - 2 * rho * lag1 + rho**2 * (lag0 - last**2)
-        return (weights @ fitted).T, products.T, squares, rho
+        return (weights @ fitted).T, squares, rho
 
     blocks = slices(series.shape[1], _VOXELS_PER_BLOCK)
     parts = zip(*map_blocks(ordinary_fit, blocks, num_threads=num_threads), strict=True)
-    effect, products, squares, rho = map(np.concatenate, parts)
+    effect, squares, rho = map(np.concatenate, parts)
     variance = np.empty_like(effect)
     for value in np.unique(rho):
         voxels = np.flatnonzero(rho == value)
