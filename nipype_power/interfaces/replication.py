@@ -1,7 +1,6 @@
 """Testing a first study's findings in a second sample."""
 
 import math
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +14,10 @@ from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
+from nipype_power.interfaces.study_size import StudySize
 from nipype_power.io.digests import leaves
 from nipype_power.io.features import match_study
-from nipype_power.io.first_study.claims import LEAST_COVERAGE, Claim, ClaimedEffect, Correspondence
+from nipype_power.io.first_study.claims import Claim, ClaimedEffect, Correspondence
 from nipype_power.io.first_study.folder import RESULTS, FirstFolder, files_read, is_folder
 from nipype_power.io.first_study.model import ReplicationPlan, plan_replication
 from nipype_power.io.first_study.overlap import refuse_known_maps, refuse_known_people
@@ -36,7 +36,8 @@ from nipype_power.options import ReadingOptions
 from nipype_power.options.declaration import refuse_set
 from nipype_power.options.replication import PaperOptions, ReplicationInputs, ReplicationOptions
 
-_COPIES = 3.3  # the maps and, for findings that cover them, their members and residuals
+_COPIES = 2  # the maps and, for findings that cover them, their members
+_BYTES_PER_FEATURE = 200  # the first study's maps, and where each feature lies in the other study
 _ROWS_IN_JSON = 100
 _UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
@@ -86,7 +87,7 @@ class Replication(Analysis):
 
     def working_gb(self) -> float:
         """Count the maps, and the work on the findings' members."""
-        return _COPIES * self.inputs.maps_gb()
+        return StudySize.of(self.inputs).peak_gb(_COPIES, _BYTES_PER_FEATURE)
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.replication import replication_report
@@ -143,18 +144,17 @@ class Replication(Analysis):
         return [replace(own, claims=list(map(link.place, own.claims))) for own in effects], link
 
 
-def _is_covered(claim: Claim) -> bool:
-    return claim.coverage >= LEAST_COVERAGE and len(claim.members) > 0
-
-
 def _chosen(effects: list[ClaimedEffect], options: ReplicationOptions) -> list[ClaimedEffect]:
     numbers = sorted({claim.number for effect in effects for claim in effect.claims})
     if unknown := sorted(set(options.findings) - set(numbers)):
         raise InputError(f"There is no finding {unknown[0]}. Choose from {name_some(numbers, 12)}.")
     wanted = set(options.findings or numbers)
-    effects = [replace(e, claims=[c for c in e.claims if c.number in wanted]) for e in effects]
+    effects = [
+        replace(effect, claims=[claim for claim in effect.claims if claim.number in wanted])
+        for effect in effects
+    ]
     claims = [claim for effect in effects for claim in effect.claims]
-    if not any(map(_is_covered, claims)):
+    if not any(claim.is_covered for claim in claims):
         raise InputError(
             "The second sample covers none of the findings: it has data for at most "
             f"{max(claim.coverage for claim in claims):.0%} of one. Check that both studies are in "
@@ -182,20 +182,22 @@ def _analysis(effect: ClaimedEffect, study: Study, plan: ReplicationPlan) -> Ana
 
 
 def _retests(
-    effect: ClaimedEffect, study: Study, plan: ReplicationPlan, **flips: int
-) -> dict[int, Retest]:
-    """Test the findings that the second sample covers, and return them by their number."""
-    claims, values = list(filter(_is_covered, effect.claims)), study.brain
-    sets = [claim.members for claim in claims]
-    if claims and claims[0].weights is not None:
-        values = np.column_stack([values[:, own.members] @ own.weights for own in claims])
-        sets = list(np.arange(len(claims))[:, None])
+    effect: ClaimedEffect, study: Study, analyze: Analyze, n_permutations: int, seed: int
+) -> list[Retest | None]:
+    """Test each of an effect's findings; None stands for one that the sample does not cover."""
+    covered, values = [claim for claim in effect.claims if claim.is_covered], study.brain
+    features = [claim.members for claim in covered]
+    if covered and covered[0].weights is not None:
+        values = np.column_stack([claim.scores(study.brain) for claim in covered])
+        features = [np.array([column]) for column in range(len(covered))]
     findings = [
         Finding(members, members[0], claim.sign, math.nan, claim.effect_size)
-        for members, claim in zip(sets, claims, strict=True)
+        for members, claim in zip(features, covered, strict=True)
     ]
-    found = retest_findings(findings, values, _analysis(effect, study, plan), **flips)
-    return {claim.number: retest for claim, retest in zip(claims, found, strict=True)}
+    found = iter(
+        retest_findings(findings, values, analyze, n_permutations=n_permutations, seed=seed)
+    )
+    return [next(found) if claim.is_covered else None for claim in effect.claims]
 
 
 def _compare(
@@ -206,45 +208,45 @@ def _compare(
     seed: int,
 ) -> list[dict[str, Any]]:
     """Return a row for each finding; the correction covers those of all effects."""
-    flips = {"n_permutations": options.n_permutations, "seed": seed}
-    retests = [_retests(effect, study, plan, **flips) for effect in effects]
-    p_values = iter(holm(np.array([r.p_uncorrected for own in retests for r in own.values()])))
-    corrected = [{n: replace(r, p=float(next(p_values))) for n, r in o.items()} for o in retests]
+    retests = []
+    for effect in effects:
+        analyze = _analysis(effect, study, plan)
+        retests += _retests(effect, study, analyze, options.n_permutations, seed)
+    corrected = iter(holm(np.array([retest.p_uncorrected for retest in retests if retest])))
+    retests = [retest and replace(retest, p=float(next(corrected))) for retest in retests]
+    claims = [(effect, claim) for effect in effects for claim in effect.claims]
     return [
-        row
-        for effect, own in zip(effects, corrected, strict=True)
-        for row in _rows(effect, own, len(study.participants), options.alpha)
+        _row(effect, claim, retest, len(study.participants), options.alpha)
+        for (effect, claim), retest in zip(claims, retests, strict=True)
     ]
 
 
-def _rows(
-    effect: ClaimedEffect, retests: Mapping[int, Retest], n_second: int, alpha: float
-) -> Iterator[dict[str, Any]]:
-    for claim in effect.claims:
-        retest, test = retests.get(claim.number), effect.test
-        test = test.completed(retest, n_second) if retest else test
-        coherence = retest.coherence if retest else 1
-        expected = claim.expected or test.expected(claim.heights, coherence)
-        detectable = test.detectable(expected)
-        verdict = retest.verdict(detectable, alpha) if retest else "not covered"
-        yield {
-            "contrast": effect.name,
-            "finding": claim.number,
-            "sign": claim.sign,
-            **(retest.effect_size if retest else _UNKNOWN).named("effect_size"),
-            "effect_size_type": retest and retest.effect_size_type,
-            "p": retest and retest.p,
-            "p_uncorrected": retest and retest.p_uncorrected,
-            "replicated": verdict == "replicated",
-            "verdict": verdict,
-            **test.reported(claim.effect_size, claim.heights, coherence).named("first_effect_size"),
-            **(expected or _UNKNOWN).named("expected_effect_size"),
-            **(pool(expected, retest.effect_size) if expected and retest else _UNKNOWN).named(
-                "pooled_effect_size"
-            ),
-            "detectable_effect_size": claim.sign * detectable,
-            "replication_probability": claim.probability,
-            "n_features": len(claim.members),
-            "coverage": claim.coverage,
-            "peak": claim.place,
-        }
+def _row(
+    effect: ClaimedEffect, claim: Claim, retest: Retest | None, n_second: int, alpha: float
+) -> dict[str, Any]:
+    """Return a finding's row of ``findings.tsv``."""
+    test = effect.test.completed(retest, n_second) if retest else effect.test
+    coherence = retest.coherence if retest else 1
+    expected = claim.expected or test.expected(claim.heights, coherence)
+    pooled = pool(expected, retest.effect_size) if expected and retest else _UNKNOWN
+    detectable = test.detectable(expected)
+    verdict = retest.verdict(detectable, alpha) if retest else "not covered"
+    return {
+        "contrast": effect.name,
+        "finding": claim.number,
+        "sign": claim.sign,
+        **(retest.effect_size if retest else _UNKNOWN).named("effect_size"),
+        "effect_size_type": retest and retest.effect_size_type,
+        "p": retest and retest.p,
+        "p_uncorrected": retest and retest.p_uncorrected,
+        "replicated": verdict == "replicated",
+        "verdict": verdict,
+        **test.reported(claim.effect_size, claim.heights, coherence).named("first_effect_size"),
+        **(expected or _UNKNOWN).named("expected_effect_size"),
+        **pooled.named("pooled_effect_size"),
+        "detectable_effect_size": claim.sign * detectable,
+        "replication_probability": claim.probability,
+        "n_features": len(claim.members),
+        "coverage": claim.coverage,
+        "peak": claim.place,
+    }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.glm_result import GLMResult
 from nipype_power.methods.replication.chance import LARGEST_FACTOR, TARGET_CHANCE
 from nipype_power.reports.content import Table
@@ -16,7 +17,7 @@ def _forecast_rows(found: Mapping[str, Any]) -> list[Row]:
 
 
 def _expected(row: Row) -> str:
-    return interval([row[f"expected_effect_size{end}"] for end in ("", "_low", "_high")])
+    return interval(Estimate.from_row(row, "expected_effect_size"))
 
 
 def forecast_answers(headlines: Mapping[str, Mapping[str, Any]]) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nipype_power.io.study import Study
+from nipype_power.methods.contrasts import MEAN
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.replication.comparison import PAPER_LEVEL
 from nipype_power.options.replication import ReplicationOptions
@@ -19,7 +20,7 @@ from nipype_power.reports.study import controlling_for, describe_sample, study_s
 from nipype_power.reports.wording import count, decimal, interval, listing, p_value, sentences
 
 Row = Mapping[str, Any]
-_MOST_DRAWN, _MOST_LISTED = 15, 50
+_MOST_NAMED, _MOST_DRAWN, _MOST_LISTED = 12, 15, 50
 # Each estimate's column, label, color and marker.
 _SERIES = (
     ("first_effect_size", "First, as reported", GRAY, "o"),
@@ -34,14 +35,13 @@ def replication_report(
 ) -> Report:
     """Tell which findings replicated; ``rows`` are those of ``findings.tsv``."""
     tested = [row for row in rows if row["verdict"] != "not covered"]
-    verdicts, methods = (
-        Counter(row["verdict"] for row in rows),
-        _methods(study, tested, first, options),
-    )
-    effects = listing(list(dict.fromkeys(row["contrast"] for row in rows)))
-    top = tested[0]
+    verdicts = Counter(row["verdict"] for row in rows)
+    methods, top = _methods(study, tested, first, options), tested[0]
+    title = f"Did the findings for {listing(list(dict.fromkeys(map(_effect, rows))))} replicate?"
+    if first["source"] == "latent_variables":
+        title = f"Did the PLS pattern{'s' if len(rows) > 1 else ''} replicate?"
     return Report(
-        title=f"Did the findings for {effects} replicate?",
+        title=title,
         answer=[
             _verdicts(verdicts, len(tested), study, options.alpha),
             _first_finding(top, rows),
@@ -64,11 +64,15 @@ def replication_report(
     )
 
 
+def _effect(row: Row) -> str:
+    return "the mean response" if row["contrast"].lower() == MEAN else row["contrast"]
+
+
 def _name(row: Row, rows: Sequence[Row]) -> str:
     if row["contrast"].startswith(f"LV {row['finding']}"):
         return row["contrast"]
     several = len({own["contrast"] for own in rows}) > 1
-    return f"finding {row['finding']}" + (f" for {row['contrast']}" if several else "")
+    return f"finding {row['finding']}" + (f" for {_effect(row)}" if several else "")
 
 
 def _verdicts(verdicts: Mapping[str, int], n_tested: int, study: Study, alpha: float) -> str:
@@ -78,8 +82,8 @@ def _verdicts(verdicts: Mapping[str, int], n_tested: int, study: Study, alpha: f
     if n_tested == 1:
         lead = f"The finding {'replicated' if n_replicated else 'did not replicate'}"
     meanings = {
-        "too small": "too small to be the first effect: the new interval rules out an effect "
-        "of that size",
+        "too small": "too small to be the first effect: the new confidence interval rules out "
+        "an effect of that size",
         "undecided": "undecided: neither confirmed nor ruled out",
         "not covered": "not covered by the second sample, and went untested",
     }
@@ -115,16 +119,18 @@ def _first_finding(row: Row, rows: Sequence[Row]) -> str:
 
 
 def _cautions(rows: Sequence[Row], first: Row, options: ReplicationOptions) -> list[str]:
-    partly = [f"{_name(r, rows)} ({r['coverage']:.0%})" for r in rows if r["coverage"] < 0.9]
-    said = {
-        f"The model is not the first one ({'; '.join(first['model_changes'])}).": bool(
-            first["model_changes"]
-        ),
-        f"The second sample has data for only part of {listing(partly[:12])}.": bool(partly),
-        "The first study names no participants, so we could not check by ID that these are other "
-        "people.": not (first["ids_compared"] or options.reused_ids),
-    }
-    return [text for text, applies in said.items() if applies]
+    found = []
+    if changes := first["model_changes"]:
+        found.append(f"The model is not the first one ({'; '.join(changes)}).")
+    if partly := [row for row in rows if row["coverage"] < 0.9][:_MOST_NAMED]:
+        names = listing([f"{_name(row, rows)} ({row['coverage']:.0%})" for row in partly])
+        found.append(f"The second sample has data for only part of {names}.")
+    if not (first["ids_compared"] or options.reused_ids):
+        found.append(
+            "The first study names no participants, so we could not check by ID that these are "
+            "other people."
+        )
+    return found
 
 
 def _forest(rows: Sequence[Row]) -> Figure:
@@ -150,8 +156,8 @@ def _forest(rows: Sequence[Row]) -> Figure:
         which = f"the first {len(shown)} findings" if len(shown) < len(rows) else "the findings"
         return page.finish(
             "forest",
-            f"The effects of {which}, with 95% intervals. A reported effect is inflated, since its "
-            "finding was picked for being large, so only a corrected one is pooled.",
+            f"The effects of {which}, with 95% confidence intervals. A reported effect is "
+            "inflated by selection, so only a corrected one is pooled.",
         )
 
 
@@ -200,8 +206,8 @@ def _methods(study: Study, tested: Sequence[Row], first: Row, options: Replicati
         "(Davidson & Flachaire, 2008), that one was used."
         if options.n_permutations
         else "",
-        "A finding that failed was called too small if its 95% interval excluded the effect that "
-        f"the first study had 33% power to detect {threshold} (Simonsohn, 2015)."
+        "A finding that failed was called too small if its 95% confidence interval excluded the "
+        f"effect that the first study had 33% power to detect {threshold} (Simonsohn, 2015)."
         if first["n_participants"]
         else "",
         "The second effect was pooled by inverse variance with the first, corrected for selection."

@@ -17,7 +17,7 @@ from nipype_power.errors import InputError
 from nipype_power.methods.findings import Finding
 from nipype_power.methods.regression import regress
 from nipype_power.methods.replication import retest_findings
-from nipype_power.simulate import simulate_study, simulate_task
+from nipype_power.simulate import simulate_pilot, simulate_study, simulate_task
 
 FEW = {"n_permutations": 39}
 
@@ -221,6 +221,14 @@ def test_contrasts_and_task_patterns(run, tmp_path):
         for name in ("easy", "hard")
     )
     assert found.p[0] == pytest.approx(stats.ttest_rel(easy, hard).pvalue / 2, rel=0.01)
+
+
+def test_the_title_names_a_mean_response(run, tmp_path):
+    pilot = simulate_pilot(tmp_path, n_participants=24, voxel_mm=16, effect=2)
+    first = run("GroupContrast", in_files=pilot.images[:12], contrasts=["mean"], **FEW)
+    second = run("Replication", first_result=first.folder, in_files=pilot.images[12:])
+    title = json.loads((second.folder / "report.json").read_text())["title"]
+    assert title == "Did the findings for the mean response replicate?"
 
 
 @pytest.mark.slow

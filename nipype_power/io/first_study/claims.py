@@ -13,7 +13,7 @@ from nipype_power.methods.arrays import Array
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.replication.comparison import FirstTest
 
-LEAST_COVERAGE = 0.5
+_LEAST_COVERAGE = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +23,13 @@ class Claim:
     Attributes
     ----------
     number : int
+        Its number in the first study's table.
     place : str
+        Where its peak is, in words.
     members : (members,) array of int
+        Its features.
     sign : {1, -1}
+        The direction of its effect.
     weights : (members,) array, optional
         Make one score of the members: a PLS pattern, or a region's mean.
     effect_size : float
@@ -51,6 +55,17 @@ class Claim:
     probability: float = math.nan
     coverage: float = 1.0
 
+    @property
+    def is_covered(self) -> bool:
+        """Whether the second sample has data for enough of it to test it."""
+        return self.coverage >= _LEAST_COVERAGE and len(self.members) > 0
+
+    def scores(self, brain: Array) -> Array:
+        """Return the weighted sum of the members in each of the (rows, features) maps."""
+        weights = np.zeros(brain.shape[1], dtype=brain.dtype)
+        weights[self.members] = self.weights
+        return brain @ weights
+
 
 @dataclass(frozen=True, kw_only=True)
 class ClaimedEffect:
@@ -59,8 +74,11 @@ class ClaimedEffect:
     Attributes
     ----------
     name : str
+        As in the first study's results.
     claims : list of Claim
+        Its findings.
     test : FirstTest
+        The test that they passed.
     saliences : dict
         Of a latent variable: the weight of each (group, condition, measure). The measure of a cell
         mean is empty.

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.digests import file_digest
 from nipype_power.io.maps import list_maps
@@ -70,13 +72,15 @@ class FirstFolder:
     def find(self, pattern: str) -> list[Path]:
         """Return the files that match, none of which may have changed."""
         paths = sorted(self.path.glob(pattern))
-        for path in paths if self._checksums is not None else ():
-            if f"{file_digest(path)}  {path.name}\n" not in (self._checksums or ""):
+        if self._checksums is None:
+            return paths
+        for path in paths:
+            if f"{file_digest(path)}  {path.name}\n" not in self._checksums:
                 raise InputError(
                     f"{path} has changed since the first analysis wrote it, so its findings are no "
                     "longer the ones that were fixed. Restore the file, or run that analysis again."
                 )
-        if not paths and f"  {pattern}\n" in (self._checksums or ""):
+        if not paths and f"  {pattern}\n" in self._checksums:
             raise self._lacks(pattern)
         return paths
 
@@ -128,10 +132,10 @@ class FirstFolder:
             for row in table.rows
         ]
 
-    def read_map(self, stem: str, space: Space, ending: str = "statmap.*") -> Array:
-        """Return the features of a map, such as ``contrast-age_stat-t``, from both hemispheres."""
-        (scan,) = list_maps(self.require(f"*{stem}_{ending}"))
-        return scan.source.read_first(space)[space.mask]
+    def read_map(self, effect: str, statistic: str, space: Space, ending: str) -> Array:
+        """Return the features of a map, such as ``contrast-age``'s ``t``, from both hemispheres."""
+        (scan,) = list_maps(self.require(f"*{effect}_stat-{statistic}_{ending}"))
+        return scan.source.read_first(space)[space.mask].astype(np.float64)
 
     @property
     def measures(self) -> list[str]:

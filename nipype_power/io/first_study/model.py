@@ -51,8 +51,9 @@ def plan_replication(
         if set(after.get(role, ())) != set(before[role])
     ]
     table = read_participants(inputs, reading)
-    for role in ("behavior", *CONTROLS):
-        for name in after.get(role, ()) if role not in inputs.roles() else ():
+    inherited = [role for role in ("behavior", *CONTROLS) if role not in inputs.roles()]
+    for role in inherited:
+        for name in after.get(role, ()):
             if not (table and table.matching(name)):
                 lacks = f"{table.name} lacks it" if table else "no --participants table was given"
                 or_else = "" if role == "behavior" else f", or do without it by --without {name}"

@@ -1,9 +1,10 @@
 """The findings that an output folder holds."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -44,8 +45,7 @@ def read_stored(
     headlines = folder.results[folder.kind]
     for name, label in zip(headlines, entity_labels(list(headlines)), strict=True):
         if name in names and _n_found(headlines[name]):
-            maps = _Maps(lambda stat, label=label: read(f"contrast-{label}_stat-{stat}"))
-            effect = _effect(folder, name, maps, space, seed)
+            effect = _effect(folder, name, partial(read, f"contrast-{label}"), space, seed)
             if tables and not by_name:
                 means = [replace(c, weights=np.ones(len(c.members))) for c in effect.claims]
                 effect = replace(effect, claims=means)
@@ -77,38 +77,33 @@ def _is_significant(row: Mapping[str, Any], folder: FirstFolder) -> bool:
     return row["p"] is not None and row["p"] <= folder.results["settings"]["alpha"]
 
 
-class _Maps(dict[str, Array]):
-    """One effect's maps by their statistic, each read when it is first needed."""
-
-    def __init__(self, read: Any) -> None:
-        self._read = read
-
-    def __missing__(self, stat: str) -> Array:
-        return self.setdefault(stat, self._read(stat).astype(np.float64))
-
-
-def _effect(folder: FirstFolder, name: str, maps: _Maps, space: Space, seed: int) -> ClaimedEffect:
-    headline = folder.results[folder.kind][name]
+def _effect(
+    folder: FirstFolder, name: str, read: Callable[[str], Array], space: Space, seed: int
+) -> ClaimedEffect:
+    """Return the findings of one measure or contrast; ``read`` gives its map of a statistic."""
+    headlines = folder.results[folder.kind]
+    headline = headlines[name]
     df, numerator_df, peak = headline["df"], headline["numerator_df"], headline["peak"]
     distribution = Noncentral(df, numerator_df, numerator_df > 1)
     d_per_t = peak["cohens_d"] / peak["t"] if peak.get("cohens_d") else None
-    heights = distribution.height(maps["F" if distribution.is_f else "t"])
-    sizes = maps["r" if d_per_t is None else "d"]
+    heights = distribution.height(read("F" if distribution.is_f else "t"))
+    sizes = read("r" if d_per_t is None else "d")
 
     rows: dict[int, dict[str, str]] = {}
     shrinkage = None
     if "n_findings" in headline:
-        numbers = maps["finding"].round().astype(int)
-        position = list(folder.results[folder.kind]).index(name)
-        before = sum(map(_n_found, list(folder.results[folder.kind].values())[:position]))
+        numbers = read("finding").round().astype(int)
+        # The table lists the effects one after another.
+        earlier = takewhile(lambda other: other is not headline, headlines.values())
+        before = sum(map(_n_found, earlier))
         own = folder.rows("findings.tsv")[before : before + headline["n_findings"]]
         rows = {int(row["finding"]): row for row in own}
     else:  # version 0.1 had maps only, and its answer was that of the voxelwise test
-        alpha = folder.results["settings"]["alpha"]
+        alpha, p_fwe = folder.results["settings"]["alpha"], read("pfwe")
         # A p of exactly alpha was rounded up when it was stored in single precision.
-        found = group_findings(maps["pfwe"], alpha * (1 + 1e-6), heights, sizes, space.graph())
+        found = group_findings(p_fwe, alpha * (1 + 1e-6), heights, sizes, space.graph())
         numbers = finding_numbers(found, space.n_features)
-        shrinkage = Shrinkage.of_map(heights, distribution, maps["p"], maps["pfwe"], seed)
+        shrinkage = Shrinkage.of_map(heights, distribution, read("p"), p_fwe, seed)
 
     claims, inside = [], np.flatnonzero(numbers)
     for members in (inside[group] for group in group_rows(numbers[inside])):
@@ -141,11 +136,11 @@ def _estimate(row: Mapping[str, Any], name: str) -> Estimate[float] | None:
     return None if np.isnan(estimate).any() else estimate
 
 
-def _latent_variables(folder: FirstFolder, read: Any) -> Iterator[ClaimedEffect]:
+def _latent_variables(folder: FirstFolder, read: Callable[..., Array]) -> Iterator[ClaimedEffect]:
     """Give each significant LV; that of a multiblock analysis once for each block."""
     table, results = folder.rows("effects.tsv"), folder.results
     for lv in (row for row in results["latent_variables"] if _is_significant(row, folder)):
-        weights = read(f"lv-{lv['lv']}_stat-salience")
+        weights = read(f"lv-{lv['lv']}", "salience")
         blocks: dict[bool, dict[tuple[str, str, str], float]] = {}
         for row in (row for row in table if int(row["lv"]) == lv["lv"]):
             is_mean = "mean_score" in row

@@ -31,9 +31,9 @@ class Shrinkage:
         cls, heights: Array, distribution: Noncentral, p: Array, p_fwe: Array, seed: int
     ) -> Self:
         """Fit the posterior, counting independent tests by how far the correction raised p."""
-        telling = (p_fwe > 0.02) & (p_fwe < 0.9) & (p > 0)
-        implied = np.median(-np.log1p(-p_fwe[telling]) / p[telling]) if telling.any() else len(p)
-        n_tests = float(np.clip(implied, 1, len(p)))
+        mid_range = (p_fwe > 0.02) & (p_fwe < 0.9) & (p > 0)
+        implied = -np.log1p(-p_fwe[mid_range]) / p[mid_range]
+        n_tests = float(np.median(implied).clip(1, len(p))) if len(implied) else len(p)
         rng = generator(seed, "priors")
         # Without residuals, let the noise's mean and SD vary as much as in a smooth map.
         noise = rng.standard_normal((200, 50))

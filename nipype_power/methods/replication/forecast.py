@@ -26,7 +26,7 @@ _N_NOISE_MAPS = 100
 _NOISE_FEATURES = 2000
 _DRAWS_FOR_CHANCE = 40
 # Chosen on the tuning data of docs/validation/replication.md.
-_DOUBT_PER_LOG_SIZE, _CLUSTER_SUPPORT = 0.2, 0.1
+_PENALTY_PER_LOG_SIZE, _CLUSTER_SUPPORT = 0.2, 0.1
 
 
 @dataclass(frozen=True)
@@ -103,9 +103,9 @@ def forecast_findings(
 
     expected, of_means, rests_on = [], [], []
     levels = (np.arange(_DRAWS_FOR_CHANCE) + 0.5) / _DRAWS_FOR_CHANCE
-    for finding, doubt in zip(result.findings, _doubts(result), strict=True):
+    for finding, penalty in zip(result.findings, _size_penalties(result), strict=True):
         mean, coherence = mean_and_coherence(features, finding.members, model)
-        draws = posterior.draws(heights[finding.members], coherence, quantiles(doubt))
+        draws = posterior.draws(heights[finding.members], coherence, quantiles(penalty))
         expected.append(summarize(EffectScale.of(result, finding.members).effect(draws)))
         of_means.append(finding.sign * draws[(levels * len(draws)).astype(int)] / coherence)
         rests_on.append(decisive_participants(mean, model))
@@ -117,16 +117,16 @@ def forecast_findings(
     return list(map(FindingForecast, expected, chances.tolist(), alone.tolist(), sizes, rests_on))
 
 
-def _doubts(result: GLMResult) -> list[float]:
+def _size_penalties(result: GLMResult) -> list[float]:
     """Return how far each finding's size speaks against a large effect.
 
     A feature's posterior knows only its own height. But a true effect near the threshold lifts its
     neighbors too, so a speck beside large findings owes more to noise than their members do.
     """
     sizes = np.array([len(finding.members) for finding in result.findings])
-    doubts = _DOUBT_PER_LOG_SIZE * np.log(np.average(sizes, weights=sizes) / sizes)
+    penalties = _PENALTY_PER_LOG_SIZE * np.log(np.average(sizes, weights=sizes) / sizes)
     support = _CLUSTER_SUPPORT if result.inference in ("cluster", "tfce") else 0
-    return np.round(doubts - support, 1).tolist()
+    return np.round(penalties - support, 1).tolist()
 
 
 def _noise_maps(features: Array, varying: Array, model: GLMDesign, seed: int) -> Array:

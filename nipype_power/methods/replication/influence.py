@@ -8,7 +8,7 @@ from nipype_power.methods.linear_model import GLMDesign
 
 _MOST = 2
 _KEPT = 0.5
-_SHARE_WORTH_A_REFIT = 0.25
+_PROPORTION_WORTH_A_REFIT = 0.25  # of the effect, that the strongest participants supply
 
 
 def decisive_participants(residuals: Array, model: GLMDesign) -> tuple[int, ...]:
@@ -22,12 +22,13 @@ def decisive_participants(residuals: Array, model: GLMDesign) -> tuple[int, ...]
     residuals : (rows,) array
         The finding's mean, in the model without the effect.
     model : GLMDesign
+        The effect that was tested.
     """
     n_people = len(model.families)
     along = model.directions.T @ residuals
     support = (residuals * (model.directions @ along)).reshape(-1, n_people).sum(axis=0)
     strongest = np.argsort(-support)[:_MOST]
-    if support[strongest].sum() <= _SHARE_WORTH_A_REFIT * support.sum():
+    if support[strongest].sum() <= _PROPORTION_WORTH_A_REFIT * support.sum():
         return ()
     whole = np.linalg.norm(along) / np.linalg.norm(residuals)
     for count in range(1, _MOST + 1):

@@ -88,12 +88,12 @@ class Posterior:
             priors = flexible * unimodal + (1 - flexible) * normal
         return cls(distribution, grid, likelihood * priors[:, None])
 
-    def quantiles(self, doubt: float = 0, up_to: float = 0) -> Array:
+    def quantiles(self, penalty: float = 0, up_to: float = 0) -> Array:
         """Return evenly spaced quantiles, stabilized, of shape (observed points, priors, levels).
 
-        Each unit of noncentrality ``up_to`` some height lowers the log weight by ``doubt``.
+        Each unit of noncentrality ``up_to`` some height lowers the log weight by ``penalty``.
         """
-        weights = self.weights * np.exp(-doubt * np.abs(self.grid).clip(max=up_to))
+        weights = self.weights * np.exp(-penalty * np.abs(self.grid).clip(max=up_to))
         cumulative = np.cumsum(weights, axis=2).transpose(1, 0, 2).reshape(-1, len(self.grid))
         # One interpolation serves all rows, once each is lifted above the one before.
         lift = 2 * np.arange(len(cumulative))[:, None]
@@ -119,10 +119,10 @@ class Posterior:
         observed = self.distribution.stabilize(heights)
         within = observed.clip(-_LARGEST, _LARGEST)
         below, fraction = np.divmod((within - self.grid[0]) / _STEP, 1)
-        shares = np.bincount(np.r_[below, below + 1].astype(int), np.r_[1 - fraction, fraction])
-        used = np.flatnonzero(shares)
+        occupancy = np.bincount(np.r_[below, below + 1].astype(int), np.r_[1 - fraction, fraction])
+        used = np.flatnonzero(occupancy)
         true = self.distribution.unstabilize(quantiles[used] + np.mean(observed - within))
-        means = np.tensordot(shares[used] / len(heights), true, 1)
+        means = np.tensordot(occupancy[used] / len(heights), true, 1)
         # Errors cancel in a mean, though less than noise does, since true effects are smooth too.
         centers = means.mean(axis=1, keepdims=True)
         draws = np.sort(centers + _WIDENING * np.sqrt(coherence) * (means - centers), axis=None)
