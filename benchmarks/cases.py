@@ -36,6 +36,15 @@ CASES = {
     "budget": Case("timeseries", f"budget {_SCANS} {_COSTS}"),
     "similarity": Case("study", "similarity sub-*1_*.nii.gz --threshold 1"),
     "power": Case("pilot", "power --images sub-*.nii.gz"),
+    "power-tfce": Case(
+        "movie",
+        "power --effect-size 0.8 --mask mask.nii.gz --fwhm-mm 8 --inference tfce --n-studies 80",
+        "--n-studies 40 --max-n 20 --sizes 20",
+    ),
+    "power-mean": Case(
+        "pilot", "power --images sub-*.nii.gz --regions regions.nii.gz --region-mean"
+    ),
+    "replicate": Case("study", f"replicate first {_STUDY} --reused-ids", "--n-permutations 50"),
     "predict": Case(
         "timeseries",
         f"predict {_SCANS} --model cmep --n-permutations 20 --analyses models",
@@ -81,6 +90,12 @@ def command_line(name: str, folder: Path, *, tiny: bool) -> list[str]:
         data = ["--timeseries", *others.timeseries, "--participants", others.participants_file]
         fit = ["--behavior", "memory", "--n-permutations", 0, "--analyses", "none"]
         main(list(map(str, ["predict", *data, *fit, "-o", study / "trained"])))
+    if name == "replicate" and not (study / "first").exists():
+        size = _SIZES[kind][not tiny] | {"n_participants": 60}
+        earlier = simulate.simulate_study(study / "earlier", **size, effect=0.4, seed=1)
+        data = ["--images", *earlier.images, "--participants", earlier.participants_file]
+        fit = ["--behavior", "memory", "--n-permutations", 99]
+        main(list(map(str, ["regress", *data, *fit, "-o", study / "first"])))
     first, *words = shlex.split(f"{command} {quick if tiny else ''}")
     files = ([study] if word == "." else sorted(study.glob(word)) for word in words)
     return [

@@ -15,7 +15,11 @@ from benchmarks.validate_resources import print_nodes
 
 SHAPES = {"tall": (40_000, 100), "wide": (40, 64**3), "usual": (600, 40**3)}
 FEW = ["--n-permutations", "250"]
+FEW_STUDIES = ["--n-studies", "40", "--max-n", "60", "--sizes", "60"]
 ANALYSES = {
+    "power": ["power", "--behavior", "score", *FEW_STUDIES, "--max-n", "1000"],
+    "power-tfce": ["power", "--behavior", "score", "--inference", "tfce", *FEW_STUDIES],
+    "replicate": ["replicate", "--behavior", "score", *FEW],
     "regress": ["regress", "--behavior", "score", *FEW],
     "contrast": ["regress", "--group", "group", "--contrast", "a - b", *FEW],
     "pls": ["pls", "--behavior", "score", "other", "--n-bootstraps", "250", *FEW],
@@ -46,6 +50,19 @@ def write_study(folder: Path, n: int, n_features: int) -> None:
         image.to_filename(folder / f"{name}.nii")
 
 
+def write_paper(folder: Path, n: int, n_features: int) -> str:
+    """Write a paper's map in which all features are findings, which takes the most memory."""
+    if n > n_features:
+        names = pd.Index([f"roi{number}" for number in range(n_features)], name="feature")
+        pd.Series(1.0, names, name="t").to_csv(path := folder / "paper.tsv", sep="\t")
+    else:
+        values = np.ones([round(n_features ** (1 / 3))] * 3, dtype=np.float32)
+        nib.Nifti1Image(values, np.diag([2.0, 2, 2, 1])).to_filename(
+            path := folder / "paper.nii.gz"
+        )
+    return str(path)
+
+
 def main(root: str, shape: str, analysis: str) -> None:
     folder = Path(root, shape)
     if not folder.exists():
@@ -60,6 +77,8 @@ def main(root: str, shape: str, analysis: str) -> None:
     if analysis != "similarity":
         data = ["--images", *images, "--participants", str(folder / "people.csv")]
         words = [*ANALYSES[analysis], *data, *model]
+    if analysis == "replicate":
+        words.insert(1, write_paper(folder, *SHAPES[shape]))
     out = Path(root, f"{shape}-{analysis}")
     print_nodes(f"{shape} {analysis}", [*words, "--nprocs", "1", "-o", str(out)])
 
