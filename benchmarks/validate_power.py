@@ -200,15 +200,16 @@ def experiment(
             pilot = replace(pilot, sample=None, smoothness=smoothness)
         result = power_from_pilot(pilot, options=options, seed=index)
         if region is None:
-            places = peak_places(result, rank)
+            center, place = peak_places(result, rank).popitem()
         else:
-            places = region_places(result, {1: np.flatnonzero(region)})
-        place, power = places[-1], np.nan
+            (place,) = region_places(result, [np.flatnonzero(region)])
+        power = np.nan
         if place.reached:
-            voxels = population.ball(place.voxel, result.ball.radius) if region is None else region
+            voxels = population.ball(center, result.ball.radius) if region is None else region
             size, sign = int(place.sample_size), np.sign(place.effect)
             power = population.power(size, peak, voxels, sign, rng)
-        rows.append((place.sample_size, place.likely_sample_size, power))
+        likely = place.likely_sample_size if place.alternatives else place.sample_size
+        rows.append((place.sample_size, likely, power))
     return Outcome(*np.transpose(rows))
 
 

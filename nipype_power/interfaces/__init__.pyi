@@ -17,7 +17,7 @@ from .index import ResultsIndex
 from .jobs import AnalysisBlock, PrepareAnalysis
 from .parcels import ParcelTimeSeries
 from .pls import BehaviorPLS, MultiblockPLS, TaskPLS
-from .power import RFTPower
+from .power.analysis import RFTPower
 from .prediction import ConnectomePrediction, PredictionBlock, PredictionSummary, PreparePrediction
 from .random_fields import EstimateSmoothness, RFTThreshold
 from .regression import BrainBehaviorRegression, GroupContrast

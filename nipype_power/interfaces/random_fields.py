@@ -6,14 +6,14 @@ from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.declared import many_files
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_options
-from nipype_power.io.evidence import (
+from nipype_power.io.maps import list_maps, read_maps
+from nipype_power.io.outputs import OutputFolder, write_json
+from nipype_power.io.power.evidence import (
     fwhm_in_voxels,
     read_search_space,
     read_smoothness,
     smoothness_as_json,
 )
-from nipype_power.io.maps import list_maps, read_maps
-from nipype_power.io.outputs import OutputFolder, write_json
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import VolumeSpace
 from nipype_power.io.statistic_map import check_df, read_statistic_map, volume_space
@@ -23,12 +23,8 @@ from nipype_power.methods.random_fields import (
     estimate_smoothness,
     resel_counts,
 )
+from nipype_power.methods.random_fields.search_volume import n_tails
 from nipype_power.options.power import RFTOptions, StatisticOptions
-
-
-def smoothness_file() -> InputFile:
-    """Return the trait for a smoothness that was estimated before."""
-    return InputFile(desc="from EstimateSmoothness, in place of fwhm_mm")
 
 
 def given_smoothness(inputs: NodeInputSpec, space: VolumeSpace) -> Smoothness:
@@ -100,7 +96,7 @@ class EstimateSmoothness(Step):
 class _ThresholdInputSpec(NodeInputSpec):
     mask_file = InputFile(desc="the search volume; by default, where the map has data")
     stat_map = InputFile(desc="unthresholded t, F or z map to correct")
-    smoothness_file = smoothness_file()
+    smoothness_file = InputFile(desc="from EstimateSmoothness, in place of fwhm_mm")
 
 
 class _ThresholdOutputSpec(TraitedSpec):
@@ -137,7 +133,7 @@ class RFTThreshold(Step):
         else:
             raise InputError("A threshold needs a stat_map, or a mask_file and the df of t or F.")
         volume = SearchVolume.of(space.mask, given_smoothness(self.inputs, space).fwhm)
-        level = options.alpha / (2 if options.tail == "both" and k is None else 1)
+        level = options.alpha / n_tails(options.tail, k)
         self._results.update(
             threshold=float(volume.threshold(df, numerator_df=k, **options.as_dict())),
             rft_threshold=float(volume.rft_threshold(df, level, k)),

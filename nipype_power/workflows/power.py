@@ -2,7 +2,7 @@
 
 from nipype import Workflow
 
-from nipype_power.interfaces.power import RFTPower
+from nipype_power.interfaces.power.analysis import RFTPower
 from nipype_power.options import RunOptions
 from nipype_power.options.power import EffectOptions, PowerOptions
 from nipype_power.workflows.fields import with_fields

@@ -12,7 +12,7 @@ from scipy import stats
 from nipype_power import interfaces
 from nipype_power.cli.app import build_parser
 from nipype_power.errors import InputError
-from nipype_power.io.pilot import read_pilot_study
+from nipype_power.io.power.pilot import read_pilot_study
 from nipype_power.options import ReadingOptions
 from nipype_power.options.inputs import PowerInputs
 from nipype_power.options.naming import with_flags, with_traits

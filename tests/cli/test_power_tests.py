@@ -78,6 +78,7 @@ def test_a_published_peak_needs_more_than_its_face_value(command, pilot):
     peak = ("--published-peak", 5.2, 24, 0.001, "--effect-source", "our last study")
     found = command(*flags, *peak, out="peak").results["power"]
     assert 1.5 * naive["sample_size"] < found["likely_sample_size"] < found["sample_size"]
+    assert found["peaks"][0]["likely_sample_size"] == found["likely_sample_size"]
     assert "24 participants (our last study)" in found["grant_paragraph"]
     near = command(*flags, "--published-peak", 5.2, 24, 5.1, out="near").results
     assert near["power"]["sample_size"] is None
@@ -90,6 +91,7 @@ def test_the_grant_counts_only_voxels_that_are_searched(command, pilot, tmp_path
     flags = ("--search-mask", tmp_path / "search.nii.gz", "--fwhm-mm", 40, *QUICK)
     found = command("power", "--fixed-n", 30, *flags).results["power"]
     assert f"one voxel in the searched part ({search.sum()} voxels)" in found["grant_paragraph"]
+    assert found["sample_size"] == found["peaks"][0]["sample_size"] == 30
     assert found["power"]["30"] == pytest.approx(0.8, abs=0.01)
 
 

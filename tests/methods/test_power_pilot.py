@@ -148,11 +148,11 @@ def test_pilot_finds_the_blob_and_nothing_else(pilot, result):
     assert marked.sum() >= 20
     assert BLOB[marked].mean() > 0.95
     assert (np.diff(result.curves) >= -1e-12).all()
-    (peak,) = peak_places(result, 1)
-    assert BLOB[peak.voxel]
-    assert peak.voxel == result.promise.argmax()
-    assert peak.sample_size == result.sample_size[peak.voxel] == result.sample_size.min()
-    assert peak.effect == result.effect[peak.voxel]
+    ((voxel, peak),) = peak_places(result, 1).items()
+    assert BLOB[voxel]
+    assert voxel == result.promise.argmax()
+    assert peak.sample_size == result.sample_size[voxel] == result.sample_size.min()
+    assert peak.effect == result.effect[voxel]
     assert 0.5 < peak.effect < peak.likely_effect < result.effects.supported.observed.max()
     assert peak.likely_sample_size < peak.sample_size
 
@@ -173,8 +173,7 @@ def test_selecting_inflates_the_observed_effect_but_not_the_likely_one(rng):
 def test_a_named_region_keeps_an_effect_too_weak_to_be_selected(noise):
     weak = fit_pilot(noise[16:32] - 0.25 * BLOB, SPACE.mask)
     result = power_from_pilot(weak, options=replace(QUICK, max_n=1000))
-    (region,) = region_places(result, {7: np.flatnonzero(BLOB)})
-    assert region.number == 7
+    (region,) = region_places(result, [np.flatnonzero(BLOB)])
     assert region.likely_effect == pytest.approx(weak.statistic[BLOB].mean() / 4, abs=0.03)
     assert region.likely_effect < region.effect < result.effect[BLOB].mean()
     assert region.reached
@@ -182,13 +181,13 @@ def test_a_named_region_keeps_an_effect_too_weak_to_be_selected(noise):
 
 def test_a_map_alone_supports_about_what_its_images_do(pilot, result):
     alone = replace(pilot, sample=None)
-    (found,) = peak_places(power_from_pilot(alone, options=QUICK), 1)
-    assert BLOB[found.voxel]
+    ((voxel, found),) = peak_places(power_from_pilot(alone, options=QUICK), 1).items()
+    assert BLOB[voxel]
     assert found.effect == pytest.approx(result.effect.max(), abs=0.12)
     wide = replace(alone, smoothness=typical_smoothness(pilot.smoothness.fwhm))
     planned = power_from_pilot(wide, options=QUICK)
     voxels, ball = planned.effects.voxels, planned.ball
-    balls = voxels.averaged(lambda maps: ball.means(SPACE.mask, maps))
+    balls = voxels.averaged(lambda maps: ball.sums(SPACE.mask, maps) / ball.counts(SPACE.mask))
     whole = ball.counts(SPACE.mask) == ball.n_voxels
     kept = balls.variance[whole].mean() / voxels.variance[whole].mean()
     assert kept == pytest.approx(ball.correlation.mean(), abs=0.06)

@@ -16,7 +16,7 @@ from nipype_power.methods.power.literature import PublishedPeak, attenuation, ef
 from nipype_power.methods.power.noise import noise_fields, standardized
 from nipype_power.methods.power.region_means import RegionMeanTest
 from nipype_power.methods.power.scenarios import Scenario
-from nipype_power.methods.power.simulation import Simulation, detectable_factor
+from nipype_power.methods.power.simulation import Simulation, detectable_effect
 from nipype_power.methods.power.studies import Simulator
 from nipype_power.methods.random_fields import SearchVolume
 from nipype_power.methods.spatial.graph import Graph
@@ -98,13 +98,15 @@ def test_curves_depend_on_neither_threads_nor_blocks():
         assert_array_equal(curve, split.power[test])
         assert (np.diff(curve) >= 0).all()
         assert (whole.proportion_found[test] <= curve).all()
-    assert whole.sample_size < whole.alternatives[0.7 * -0.8] < np.inf
+    (weaker,) = whole.alternatives
+    assert weaker.effect == 0.7 * -0.8
+    assert whole.sample_size < weaker.sample_size < np.inf
 
 
 def test_the_smallest_detectable_effect_has_the_target_power(rng):
     noise, options = standardized(rng.normal(size=(128, 1))), PowerOptions()
     simulator = Simulator(noise, None, StudyDesign(), options)
-    found = detectable_factor(simulator, Scenario.filling([np.array([0])], 1, 1), 34, seed=0)
+    found = detectable_effect(simulator, Scenario.filling([np.array([0])], 1, 1), 34, seed=0)
     assert found == pytest.approx(0.495, rel=0.08)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.random_fields import Smoothness
@@ -47,7 +47,6 @@ class Ball:
     def sums(self, mask: Array, maps: Array) -> Array:
         """Sum (maps, voxels of the mask) over the ball around each voxel."""
         inside = as_mask(mask)
-        inside = inside[ndimage.find_objects(inside.astype(np.int8))[0]]
         reach = np.array(self.footprint.shape) // 2
         shape = [fft.next_fast_len(int(length), real=True) for length in inside.shape + reach]
         shape = np.maximum(shape, self.footprint.shape).tolist()
@@ -65,12 +64,6 @@ class Ball:
     def counts(self, mask: Array) -> Array:
         """Return how many voxels of the mask lie in the ball around each of them."""
         return self.sums(mask, np.ones((1, np.count_nonzero(mask))))[0].round().astype(int)
-
-    def means(self, mask: Array, maps: Array) -> Array:
-        """Average (maps, voxels of the mask) over the ball around each voxel."""
-        means = self.sums(mask, maps)
-        means /= self.counts(mask).astype(np.float32)
-        return means
 
     def rounded(self, counts: Array) -> Array:
         """Round the sizes of cut balls to a few kinds, since each needs a table of its own."""

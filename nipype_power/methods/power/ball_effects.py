@@ -47,7 +47,8 @@ def known_effects(ratios: Array, tail: Tail) -> BallEffects:
 
 def ball_mean_effects(pilot: Pilot, ball: Ball, search: Array, tail: Tail) -> BallEffects:
     """Take the ball's mean statistic as the truth, as published."""
-    (means,) = ball.means(search, pilot.statistic[None, search[pilot.mask]])
+    (sums,) = ball.sums(search, pilot.statistic[None, search[pilot.mask]])
+    means = sums / ball.counts(search)
     if k := pilot.design.numerator_df:
         means = np.sqrt(k * np.maximum(means - 1, 0))
     return known_effects(means / pilot.delta_per_ratio, tail)
@@ -64,8 +65,9 @@ def calibrated_effects(
         voxels = _estimates_from_map(pilot, seed)
     if not (searched := search[pilot.mask]).all():
         voxels = voxels.averaged(lambda maps: maps[:, searched])
-    balls = voxels.averaged(lambda maps: ball.means(search, maps))
-    preference = (ball.counts(search) / ball.n_voxels) ** _CUT_BALL_EXPONENT
+    counts = ball.counts(search).astype(np.float32)
+    balls = voxels.averaged(lambda maps: ball.sums(search, maps) / counts)
+    preference = (counts / ball.n_voxels) ** _CUT_BALL_EXPONENT
     supported = selected_effects(balls, tail, preference=preference, seed=seed)
     unevenness = 0.0 if pilot.design.numerator_df else _unevenness(voxels, balls)
     return BallEffects(supported, unevenness, voxels)

@@ -155,6 +155,7 @@ class StudyDesign:
 
     def as_effect_size(self, ratio: Array) -> Array:
         """Return the effect sizes of signal-to-noise ratios."""
+        ratio = ratio + 0.0  # turns −0 into 0
         return ratio / np.sqrt(1 + ratio**2) if self.name == "correlation" else ratio
 
     def exceedance(self, height: ArrayLike, n: ArrayLike, ratio: ArrayLike) -> Array:

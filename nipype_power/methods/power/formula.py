@@ -9,14 +9,13 @@ import numpy as np
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.parallel import Progress
 from nipype_power.methods.power.ball import Ball
+from nipype_power.methods.power.curves import sample_sizes
 from nipype_power.methods.power.design import StudyDesign
 from nipype_power.methods.power.lattice import LatticeTable
 from nipype_power.methods.random_fields import SearchVolume
 from nipype_power.options import RunOptions
 from nipype_power.options.power import PowerOptions
 
-_EVERY_N_UP_TO = 150
-_LADDER_STEP = 1.02
 _CANDIDATE_RATIOS = np.r_[0, np.geomspace(0.005, 50, 464)]
 
 
@@ -31,14 +30,21 @@ class BallPower:
     Attributes
     ----------
     n, thresholds : (sample sizes,) arrays
+        Participants analyzed, and the family-wise threshold of t or F with that many.
     volume : SearchVolume
+        The voxels and resels over which the error is controlled.
+    rounded_sizes : (voxels,) array of int
+        Which of the ``ball_sizes`` the ball around each voxel has.
     ball_sizes : (balls,) array of int
         The sizes, in voxels, to which cut balls are rounded.
+    engine : LatticeTable or ClosedForm
+        Gives the power of each of these sizes.
     """
 
     n: Array
     thresholds: Array
     volume: SearchVolume
+    rounded_sizes: Array
     ball_sizes: Array
     engine: _Engine
 
@@ -62,7 +68,8 @@ class BallPower:
             tail=options.tail,
         )
         thresholds = threshold(design.df(n))
-        sizes = np.unique(ball.rounded(np.arange(1, ball.counts(search).max() + 1)))
+        counts = ball.counts(search)
+        sizes = np.unique(ball.rounded(np.arange(1, counts.max() + 1)))
         engine: _Engine
         if options.engine == "lattice":
             draws = {"n_draws": options.n_draws, "progress": progress, **run.as_dict()}
@@ -71,7 +78,7 @@ class BallPower:
             from nipype_power.methods.power.closed_form import ClosedForm
 
             engine = ClosedForm(ball, sizes, design, n, thresholds, df_offset=options.df_offset)
-        return cls(n, thresholds, volume, sizes, engine)
+        return cls(n, thresholds, volume, ball.rounded(counts), sizes, engine)
 
     def curves(self, n_voxels: int, ratios: Array, unevenness: float = 0.0) -> Array:
         """Return the power, (ratios, sample sizes), of a ball that has ``n_voxels`` left."""
@@ -82,11 +89,3 @@ class BallPower:
         """Return the smallest even ratio that gives the largest ball the target power, or NaN."""
         table = self.curves(self.ball_sizes[-1], _CANDIDATE_RATIOS).T
         return np.array([np.interp(target, row, _CANDIDATE_RATIOS, right=np.nan) for row in table])
-
-
-def sample_sizes(design: StudyDesign, options: PowerOptions) -> Array:
-    """Return the sample sizes of a curve: every small one, then steps of 2%."""
-    largest = design.check_sizes(options)
-    steps = np.arange(np.log(_EVERY_N_UP_TO), np.log(largest), np.log(_LADDER_STEP))
-    n = np.r_[:_EVERY_N_UP_TO, np.exp(steps).round(), options.reported_sizes, largest].astype(int)
-    return np.unique(n.clip(design.min_n, largest))

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from nipype_power.methods.arrays import Array, divide
+from nipype_power.methods.parallel import slices
 from nipype_power.methods.power.sample import EffectEstimates
 from nipype_power.methods.resampling import generator
 from nipype_power.options.base import Tail
@@ -19,10 +20,11 @@ SELECTED_CONFIDENCE, NAMED_CONFIDENCE = 0.85, 0.9
 """Of the one-sided lower bounds. A held-out effect needs less: fewer people selected its place."""
 
 MIN_DF = 5
-"""With fewer degrees of freedom a standard error is too unsure, and every bound is 0."""
+"""With fewer degrees of freedom a standard error is too uncertain, and every bound is 0."""
 
 N_FOLDS = 3
 N_REPEATS = 60
+_PLACES_AT_ONCE = 1024  # with all splits, they fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def named_effects(places: EffectEstimates, tail: Tail) -> SupportedEffects:
     places : EffectEstimates
         With one feature for each place.
     tail : {"both", "positive", "negative"}
+        The direction in which effects count.
     """
     observed, variance = _size(places.values, tail), places.variance
     # The length of several contrasts takes up the noise of each.
@@ -80,12 +83,13 @@ def selected_effects(
     places : EffectEstimates
         With one feature for each place.
     tail : {"both", "positive", "negative"}
+        The direction in which effects count.
     preference : (places,) array, optional
         Multiplies each place's effect in the selection.
     seed : int
         Of the splits.
     """
-    preferred = np.asarray(preference, dtype=places.values.dtype)
+    preferred = np.full(places.values.shape[1], preference, dtype=places.values.dtype)
     observed = _size(places.values, tail) * preferred
     likely = _held_out_effect(places, tail, preferred, seed) - (observed.max() - observed)
     # The selected place's own standard error tends to be small by chance.
@@ -97,18 +101,32 @@ def selected_effects(
 def _held_out_effect(places: EffectEstimates, tail: Tail, preference: Array, seed: int) -> float:
     """Return the mean effect, in held-out blocks, of the place that the other blocks select."""
     rng, n_blocks = generator(seed, "pilot splits"), len(places.influence)
-    values, influence = places.values, places.influence.reshape(n_blocks, -1)
-    effects = []
-    for _ in range(N_REPEATS):
-        held_out = rng.permutation(n_blocks) % N_FOLDS == np.arange(N_FOLDS)[:, None]
-        # Leaving blocks out moves the estimate by their influence, so no split needs a new fit.
-        sums = (held_out.astype(values.dtype) @ influence).reshape(N_FOLDS, *values.shape)
-        for total, fraction in zip(sums, held_out.mean(axis=1).tolist(), strict=True):
-            training = values - total / (1 - fraction)
-            best = [(_size(training, tail) * preference).argmax()]
-            direction = divide(training[:, best], _size(training[:, best], tail))
-            effects.append(np.sum(direction * (values[:, best] + total[:, best] / fraction)))
-    return float(np.mean(effects))
+    folds = np.array([rng.permutation(n_blocks) % N_FOLDS for _ in range(N_REPEATS)])
+    held_out = (folds[:, None] == np.arange(N_FOLDS)[:, None]).reshape(-1, n_blocks)
+    fraction = held_out.mean(axis=1, keepdims=True)
+    # Leaving blocks out moves the estimate by their influence, so no split needs a new fit.
+    to_training = (-1 / (1 - fraction) * held_out).astype(places.values.dtype)
+    to_test = held_out / fraction
+
+    best = _best_places(places, to_training, tail, preference)
+    values, influence = places.values[:, best], places.influence[..., best]
+    training = values + np.einsum("sb,bks->ks", to_training, influence)
+    test = values + np.einsum("sb,bks->ks", to_test, influence)
+    direction = divide(training, _size(training, tail))
+    return float(np.sum(direction * test, axis=0).mean())
+
+
+def _best_places(places: EffectEstimates, weights: Array, tail: Tail, preference: Array) -> Array:
+    """Return the place that each split selects, given its (splits, blocks) weights of influence."""
+    with_values = np.column_stack([np.ones_like(weights[:, 0]), weights])
+    winners, sizes = [], []
+    for part in slices(len(preference), _PLACES_AT_ONCE):
+        terms = np.concatenate([places.values[None, :, part], places.influence[..., part]])
+        size = _size(with_values @ (terms * preference[part]).swapaxes(0, 1), tail)
+        winner = size.argmax(axis=1)
+        winners.append(part.start + winner)
+        sizes.append(size[np.arange(len(size)), winner])
+    return np.array(winners)[np.argmax(sizes, axis=0), np.arange(len(weights))]
 
 
 def _lower_bound(likely: Array, variance: Array, df: float, confidence: float) -> Array:
@@ -118,7 +136,7 @@ def _lower_bound(likely: Array, variance: Array, df: float, confidence: float) -
 
 
 def _size(values: Array, tail: Tail) -> Array:
-    """Return the size of (contrasts, places) effects; below 0 if it is against a tested tail."""
+    """Return the size of (contrasts, ...) effects; below 0 if it is against a tested tail."""
     if len(values) > 1:
         return np.linalg.norm(values, axis=0)
     return np.abs(values[0]) if tail == "both" else values[0] if tail == "positive" else -values[0]

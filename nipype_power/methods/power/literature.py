@@ -118,7 +118,7 @@ def effect_of_peak(
     higher, reported = _anywhere(alone, table.power(0, ratios)[0])
     chance = np.maximum.accumulate(higher / reported)
     found = np.sign(peak.t) * np.interp([1 - SELECTED_CONFIDENCE, 0.5], chance, ratios)
-    safe, likely = design.as_effect_size(found + 0.0).tolist()
+    safe, likely = design.as_effect_size(found).tolist()
     return safe, likely
 
 
@@ -168,7 +168,7 @@ class StatedEffect:
     source: str | None = None
 
     def alternatives(self, design: StudyDesign) -> list[float]:
-        """Return the other effect sizes to plan for, which show how much hangs on this one."""
+        """Return the other effect sizes to plan for, which show how much depends on this one."""
         if self.likely is not None:
             return [self.likely]
         sizes = [factor * self.size for factor in SENSITIVITY]

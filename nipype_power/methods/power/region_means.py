@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.power.curves import PlaceCurves
+from nipype_power.methods.power.curves import PlaceCurves, sample_sizes
 from nipype_power.methods.power.design import StudyDesign
-from nipype_power.methods.power.formula import sample_sizes
-from nipype_power.methods.power.result import needed
 from nipype_power.methods.power.sample import EffectEstimates, PilotSample
+from nipype_power.methods.random_fields.search_volume import n_tails, upper_quantile
 from nipype_power.options.power import PowerOptions
 
 _CANDIDATE_RATIOS = np.geomspace(0.002, 50, 600)
@@ -42,22 +40,17 @@ class RegionMeanTest:
 
     def power(self, n: Array | int, ratio: Array | float) -> Array:
         """Return the chance that a region's mean is significant in its effect's direction."""
-        level, df = self.options.alpha / self.n_regions, self.design.df(n)
-        if k := self.design.numerator_df:
-            threshold = special.fdtri(k, df, 1 - level)
-        else:
-            threshold = -special.stdtrit(df, level / (2 if self.options.tail == "both" else 1))
+        k = self.design.numerator_df
+        level = self.options.alpha / self.n_regions / n_tails(self.options.tail, k)
+        threshold = upper_quantile(level, self.design.df(n), k)
         return self.design.exceedance(threshold, n, np.abs(ratio))
 
-    def curves(
-        self, effect: float, alternatives: Sequence[float] = (), region: int = 0
-    ) -> PlaceCurves:
-        """Return the curve of a mean with this effect size, and the sample sizes of others."""
-        sizes, target = [effect, *alternatives], self.options.target_power
-        power = np.array([self.power(self.n, self.design.as_ratio(size)) for size in sizes])
-        others = dict(zip(alternatives, needed(self.n, power[1:], target).tolist(), strict=True))
-        own = {"mean": power[0]}
-        return PlaceCurves(np.array([region]), effect, self.n, own, own, target, others)
+    def curves(self, effect: float, alternatives: Sequence[float] = ()) -> PlaceCurves:
+        """Return the curve of a mean with this effect size, and those of other effect sizes."""
+        power = {"mean": self.power(self.n, self.design.as_ratio(effect))}
+        others = [self.curves(size) for size in alternatives]
+        one_mean, target = np.zeros(1, dtype=int), self.options.target_power
+        return PlaceCurves(one_mean, effect, self.n, power, power, target, others)
 
     def detectable(self, n: int) -> float:
         """Return the smallest effect size with the target power for ``n`` participants."""

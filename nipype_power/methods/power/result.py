@@ -10,6 +10,7 @@ from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.power.ball import Ball
 from nipype_power.methods.power.ball_effects import BallEffects, known_effects
+from nipype_power.methods.power.curves import needed, to_recruit
 from nipype_power.methods.power.design import StudyDesign
 from nipype_power.methods.power.formula import BallPower
 from nipype_power.methods.random_fields import SearchVolume
@@ -79,10 +80,10 @@ class PowerResult:
         """The smallest even effect with the target power at each sample size; NaN if none has."""
         return self.design.as_effect_size(self.formula.detectable(self.options.target_power))
 
-    @cached_property
+    @property
     def ball_sizes(self) -> Array:
         """Map of the voxels that the mask leaves of each ball, rounded to a few sizes."""
-        return self.ball.rounded(self.ball.counts(self.search_mask))
+        return self.formula.rounded_sizes
 
     @cached_property
     def kinds(self) -> Array:
@@ -169,7 +170,7 @@ class PowerResult:
 
     @cached_property
     def promise(self) -> Array:
-        """Map of each voxel's rank, whose maximum is the place that the answer is about.
+        """Map of how promising each voxel is, as a rank. The answer is about the highest.
 
         A smaller sample size ranks higher, then a stronger effect, then a more central voxel.
         """
@@ -181,7 +182,7 @@ class PowerResult:
         return ranks
 
     def summary(self, n: int) -> dict[str, Any]:
-        """Return what ``n`` analyzed participants buy, for ``results.json``."""
+        """Return what a study of ``n`` analyzed participants can detect, for ``results.json``."""
         return {
             "n": n,
             "to_recruit": int(self.to_recruit(n)),
@@ -189,17 +190,3 @@ class PowerResult:
             "detectable_effect": self.detectable_effect[self.column(n)],
             "voxels_at_target": int((self.power(n) >= self.options.target_power).sum()),
         }
-
-
-def needed(n: Array, curves: Array, target: float) -> Array:
-    """Return the first sample size at which each of (curves, ``n``) reaches the target, or inf."""
-    rows, after = np.arange(len(curves)), (curves >= target).argmax(axis=1)
-    before = np.maximum(after - 1, 0)
-    low, high = curves[rows, before], curves[rows, after]
-    steps = np.ceil(divide(target - low, high - low) * (n[after] - n[before]))
-    return np.where(high >= target, n[before] + steps, np.inf)
-
-
-def to_recruit(n: Array | float, dropout: float) -> Array:
-    """Return how many to recruit so that ``n`` are expected to be left after drop-out."""
-    return np.ceil(np.round(np.divide(n, 1 - dropout), 9))

@@ -112,7 +112,7 @@ class Simulation:
         )
         factors = dict.fromkeys(task.factor for task in self.tasks if task.factor != 1)
         scaled = [self._curves(done, 0, factor)[0] for factor in factors]
-        return [replace(first, alternatives={p.effect: p.sample_size for p in scaled}), *others]
+        return [replace(first, alternatives=scaled), *others]
 
     def power_map(self, done: Sequence[Detections], n: int) -> Array:
         """Return each feature's chance to be significant, for ``n`` of the options' sizes."""
@@ -133,7 +133,7 @@ class Simulation:
             values = np.array([getattr(found, name)[:, place] for found in own.values()]).T
             return {t: _rising(n, list(own), row) for t, row in zip(tests, values, strict=True)}
 
-        effects = design.as_effect_size(scenario.place_ratios + 0.0).tolist()
+        effects = design.as_effect_size(scenario.place_ratios).tolist()
         found = []
         for place, members in enumerate(scenario.places):
             power, proportions = curves("power", place), curves("proportion_found", place)
@@ -191,7 +191,7 @@ def _ladder(simulator: Simulator, low: int, high: int, *, whole: bool) -> list[i
 
 
 @single_threaded_blas()
-def detectable_factor(
+def detectable_effect(
     simulator: Simulator,
     scenario: Scenario,
     n: int,
@@ -200,7 +200,10 @@ def detectable_factor(
     num_threads: int = 1,
     progress: Progress = no_progress,
 ) -> float:
-    """Return the multiple of an effect that gives its first place the target power with ``n``."""
+    """Return the effect size at which ``n`` participants have the target power in the first place.
+
+    The ``scenario`` gives the effect's shape and direction; its size does not matter.
+    """
     target, n_studies = simulator.options.target_power, simulator.options.n_studies
 
     def power(factor: float, count: int) -> float:
@@ -228,4 +231,5 @@ def detectable_factor(
     factors = np.array(sorted(chances))
     between = np.geomspace(factors[0], factors[-1], 200)
     curve = _rising(between**2, factors**2, np.array([chances[factor] for factor in factors]))
-    return float(np.interp(target, curve, between))
+    ratio = np.interp(target, curve, between) * abs(scenario.place_ratios[0])
+    return float(simulator.design.as_effect_size(ratio))

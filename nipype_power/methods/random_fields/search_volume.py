@@ -107,7 +107,7 @@ class SearchVolume:
         self, df: ArrayLike, *, alpha: float, numerator_df: float | None = None, tail: Tail = "both"
     ) -> Array:
         """Return the lower of the random-field and Bonferroni thresholds, for each ``df``."""
-        level = alpha / _n_tails(tail, numerator_df)
+        level = alpha / n_tails(tail, numerator_df)
         return np.minimum(
             self.rft_threshold(df, level, numerator_df),
             self.bonferroni_threshold(df, level, numerator_df),
@@ -117,14 +117,14 @@ class SearchVolume:
         self, df: ArrayLike, level: float, numerator_df: float | None = None
     ) -> Array:
         """Return Bonferroni's threshold for the upper tail."""
-        return _upper_quantile(level / self.n_voxels, df, numerator_df)
+        return upper_quantile(level / self.n_voxels, df, numerator_df)
 
     def rft_threshold(
         self, df: ArrayLike, level: float, numerator_df: float | None = None
     ) -> Array:
         """Return the random-field threshold for the upper tail; infinite if the df are too few."""
         dfs = np.asarray(df, dtype=np.float64)[..., None]
-        single = np.maximum(_upper_quantile(level, dfs, numerator_df), _HEIGHTS[0])
+        single = np.maximum(upper_quantile(level, dfs, numerator_df), _HEIGHTS[0])
 
         def too_low(log_ratio: Array) -> Array:
             ec = ec_densities(single * np.exp(log_ratio), dfs, numerator_df) @ self.resels
@@ -169,18 +169,20 @@ class SearchVolume:
         p[tested] = np.where(high > valid_from, rft, 1).clip(
             uncorrected, self.n_voxels * uncorrected
         )
-        return np.minimum(_n_tails(tail, numerator_df) * p, 1)
+        return np.minimum(n_tails(tail, numerator_df) * p, 1)
 
     @property
     def _dimension(self) -> int:
         return int(np.flatnonzero(self.resels).max(initial=0))
 
 
-def _n_tails(tail: Tail, numerator_df: float | None) -> int:
+def n_tails(tail: Tail, numerator_df: float | None) -> int:
+    """Return over how many tails a test divides its alpha. F has only the upper one."""
     return 2 if tail == "both" and numerator_df is None else 1
 
 
-def _upper_quantile(p: float, df: ArrayLike, numerator_df: float | None) -> Array:
+def upper_quantile(p: ArrayLike, df: ArrayLike, numerator_df: float | None) -> Array:
+    """Return the t, or with ``numerator_df`` the F, that is exceeded with probability ``p``."""
     error_df = np.asarray(df, dtype=np.float64)
     if numerator_df is None:
         return -special.stdtrit(error_df, p)

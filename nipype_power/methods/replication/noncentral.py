@@ -9,6 +9,7 @@ from scipy import special
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.glm_result import GLMResult
+from nipype_power.methods.random_fields.search_volume import upper_quantile
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,8 @@ class Noncentral:
 
     def critical(self, level: ArrayLike) -> Array:
         """Return the height that a one-sided test at ``level`` must exceed."""
-        if self.is_f:
-            return self.height(special.fdtri(self.numerator_df, self.df, 1 - np.asarray(level)))
-        return -special.stdtrit(self.df, level)
+        numerator_df = self.numerator_df if self.is_f else None
+        return self.height(upper_quantile(level, self.df, numerator_df))
 
     def two_sided_critical(self, level: float) -> float:
         """Return the height with this p in an undirected test, as F always is."""

@@ -33,6 +33,7 @@ class Evidence:
     Attributes
     ----------
     space : Space
+        The pilot's features, or those of the mask.
     smoothness : Smoothness or None
         Of the noise in a volume.
     pilot : Pilot or None
@@ -42,6 +43,7 @@ class Evidence:
     mask_summary : MaskSummary or None
         None where a typical brain stands in for a mask.
     cautions : tuple of str
+        What looks wrong with the inputs.
     sample : PilotSample or None
         The model of the ``study``.
     """
@@ -62,7 +64,22 @@ class Evidence:
     def without_maps(self) -> "Evidence":
         """Return what a report needs, to hand to another node."""
         study = self.study and replace(self.study, brain=np.empty(0))
-        return replace(self, pilot=None, study=study, sample=None)
+        sample = self.sample and replace(self.sample, brain=np.empty((len(self.sample.brain), 0)))
+        return replace(self, pilot=None, study=study, sample=sample)
+
+    @property
+    def n_participants(self) -> int:
+        """The size of the pilot; 0 if there is none."""
+        if self.sample:
+            return len(self.sample.brain)
+        return self.pilot.n if self.pilot else 0
+
+    @property
+    def df(self) -> float:
+        """The pilot's error degrees of freedom, with each family counted once."""
+        if self.sample:
+            return self.sample.n_families - self.sample.design.n_parameters
+        return self.pilot.df if self.pilot else 0
 
     def summary(self) -> dict[str, Any]:
         """Return who and what was analyzed, for ``results.json``."""

@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from nipype_power.errors import InputError
+from nipype_power.interfaces.jobs import SplitInputSpec
 from nipype_power.interfaces.random_fields import given_smoothness
 from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.io.anatomy.names import with_anatomy
 from nipype_power.io.connectome.edge_maps import read_edge_mask
-from nipype_power.io.evidence import Evidence, pilot_of_map, read_any_space
 from nipype_power.io.maps import read_mask_of
-from nipype_power.io.pilot import read_pilot_study
+from nipype_power.io.power.evidence import Evidence, pilot_of_map, read_any_space
+from nipype_power.io.power.pilot import read_pilot_study
+from nipype_power.io.power.plan import StudyPlan
 from nipype_power.io.regions import read_regions, region_cautions
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import EdgeSpace, Region, Space, VolumeSpace
@@ -45,7 +47,7 @@ _WITHOUT_IMAGES = (
 
 @with_inputs(PowerInputs)
 @with_options(EffectOptions, PowerOptions)
-class PowerInputSpec(StudyInputSpec):
+class PowerInputSpec(StudyInputSpec, SplitInputSpec):
     """A pilot, a published peak or a stated effect, and the planned study."""
 
     def working_gb(self) -> float:
@@ -142,10 +144,9 @@ class PowerInputSpec(StudyInputSpec):
 
     def _stated_smoothness(self, space: VolumeSpace) -> Smoothness:
         smoothness = given_smoothness(self, space)
-        assumed = self.options(EffectOptions).noise == "long-tailed" and not self.given(
-            "smoothness_file"
-        )
-        return typical_smoothness(smoothness.fwhm) if assumed else smoothness
+        if self.given("smoothness_file") or self.noise == "gaussian":
+            return smoothness
+        return typical_smoothness(smoothness.fwhm)
 
     def _read_images(self) -> Evidence:
         data = self.data()
@@ -206,16 +207,16 @@ class PowerInputSpec(StudyInputSpec):
     def planned_design(self, evidence: Evidence) -> StudyDesign:
         """Return the design of the study to come."""
         options = self.options(PowerOptions)
+        if evidence.pilot:
+            return evidence.pilot.design.planned(options)
         if evidence.sample and not (self.is_stated and (options.design or options.n_groups)):
             return evidence.sample.design.planned(options)
         return StudyDesign.stated(options)
 
-    def stated_effect(
-        self, evidence: Evidence, space: Space, smallest: Callable[[int], float]
-    ) -> StatedEffect:
+    def stated_effect(self, plan: StudyPlan, smallest: Callable[[int], float]) -> StatedEffect:
         """Return the effect to plan for; ``smallest`` gives the least that some people detect."""
-        effect, options = self.options(EffectOptions), self.options(PowerOptions)
-        design = self.planned_design(evidence)
+        effect, options, design = plan.effect_options, plan.options, plan.design
+        evidence, space = plan.evidence, plan.space
         factor = attenuation(effect.reliability, design)
         found = StatedEffect(0, reliability=effect.reliability, source=effect.effect_source)
         if effect.effect_size is not None:
@@ -229,8 +230,7 @@ class PowerInputSpec(StudyInputSpec):
                     f"With {options.fixed_n} participants no effect has the target power. Raise "
                     f"--fixed-n{' or --reliability' if effect.reliability else ''}."
                 )
-            is_negative = design.tested_tail(options.tail) == "negative"
-            return replace(found, size=-size if is_negative else size)
+            return replace(found, size=-size if plan.tail == "negative" else size)
         if not isinstance(space, VolumeSpace) or not evidence.smoothness:
             raise InputError(
                 f"--published-peak is for voxels. For {space.unit}s, state an --effect-size."

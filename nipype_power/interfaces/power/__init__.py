@@ -1,0 +1,1 @@
+"""The node that finds the power and sample size of a study."""

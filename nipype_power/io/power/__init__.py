@@ -1,0 +1,1 @@
+"""What a power analysis starts from, and the plan that it arrives at."""

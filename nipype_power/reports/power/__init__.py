@@ -1,0 +1,1 @@
+"""The report of a power analysis, and the paragraph for a grant."""
