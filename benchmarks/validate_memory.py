@@ -14,6 +14,11 @@ import pandas as pd
 from benchmarks.validate_resources import print_nodes
 
 SHAPES = {"tall": (40_000, 100), "wide": (40, 64**3), "usual": (600, 40**3)}
+# Of maps that come in pairs, as two sessions. They must be larger for the work to show.
+REPEATED_SHAPES = {
+    "similarity": {"tall": (1500, 10**3), "wide": (12, 150**3), "usual": (400, 60**3)},
+    "reliability": {"tall": (40_000, 100), "wide": (12, 150**3), "usual": (400, 60**3)},
+}
 FEW = ["--n-permutations", "250"]
 FEW_STUDIES = ["--n-studies", "40", "--max-n", "60", "--sizes", "60"]
 ANALYSES = {
@@ -63,7 +68,45 @@ def write_paper(folder: Path, n: int, n_features: int) -> str:
     return str(path)
 
 
+def write_repeats(folder: Path, n: int, n_features: int) -> None:
+    rng, edge = np.random.default_rng(0), round(n_features ** (1 / 3))
+    brain = rng.standard_normal((n, n_features), dtype=np.float32)
+    brain[1::2] += brain[::2]
+    people = pd.DataFrame(rng.normal(size=(n, 30)).round(3)).add_prefix("c")
+    people["participant_id"] = [f"sub-{row // 2:05d}" for row in range(n)]
+    people["visit"], people["site"] = np.arange(n) % 2, np.arange(n) // 2 % 22
+    folder.mkdir(parents=True)
+    people.to_csv(folder / "people.csv", index=False)
+    if edge**3 != n_features:
+        pd.DataFrame(brain.round(4)).add_prefix("roi").to_csv(folder / "brain.csv", index=False)
+        return
+    for name, visit, values in zip(people["participant_id"], people["visit"], brain, strict=True):
+        image = nib.Nifti1Image(values.reshape(edge, edge, edge), np.diag([2.0, 2, 2, 1]))
+        image.to_filename(folder / f"{name}_ses-{visit}.nii")
+
+
+def measure_repeats(root: str, shape: str, analysis: str) -> None:
+    n, n_features = REPEATED_SHAPES[analysis][shape]
+    folder = Path(root, f"repeats-{n}")
+    if not folder.exists():
+        write_repeats(folder, n, n_features)
+        print("Wrote the data. Run it again to measure.")
+        return
+    words = list(map(str, sorted(folder.glob("*.nii"))))
+    if analysis == "reliability" and words:
+        words = ["--images", *words, "--condition=ses"]
+    elif analysis == "reliability":
+        words = [f"--images={folder / 'brain.csv'}", f"--participants={folder / 'people.csv'}"]
+        words += ["--match-by-order", "--condition=visit", "--site=site"]
+        words += ["--confounds", *(f"c{i}" for i in range(30))]
+    out = Path(root, f"{shape}-{analysis}")
+    print_nodes(f"{shape} {analysis}", [analysis, *words, "--nprocs", "1", "-o", str(out)])
+
+
 def main(root: str, shape: str, analysis: str) -> None:
+    if analysis in REPEATED_SHAPES:
+        measure_repeats(root, shape, analysis)
+        return
     folder = Path(root, shape)
     if not folder.exists():
         write_study(folder, *SHAPES[shape])
@@ -73,10 +116,8 @@ def main(root: str, shape: str, analysis: str) -> None:
     model = ["--confounds", "c0", "c1"]
     if shape == "tall":
         model = ["--confounds", *(f"c{i}" for i in range(30)), "--site=site", "--family=family"]
-    words = ["similarity", *images[:200]]
-    if analysis != "similarity":
-        data = ["--images", *images, "--participants", str(folder / "people.csv")]
-        words = [*ANALYSES[analysis], *data, *model]
+    data = ["--images", *images, "--participants", str(folder / "people.csv")]
+    words = [*ANALYSES[analysis], *data, *model]
     if analysis == "replicate":
         words.insert(1, write_paper(folder, *SHAPES[shape]))
     out = Path(root, f"{shape}-{analysis}")
