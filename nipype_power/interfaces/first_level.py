@@ -30,9 +30,6 @@ from nipype_power.options.first_level import FirstLevelOptions
 from nipype_power.options.inputs.runs import FirstLevelInputs, GroupRunInputs
 from nipype_power.reports.first_level import first_level_methods
 
-RUN_FIELDS = ("in_files", "events_files", "confounds_files", "mask_files", "sessions")
-"""The inputs that have an item for each run."""
-
 # Measured with benchmarks/validate_run_memory.py.
 _NILEARN_GB = 0.1
 _FIT_BYTES_PER_VOXEL = 500

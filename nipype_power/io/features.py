@@ -13,11 +13,11 @@ from nipype_power.io.connectome.matrices import is_matrix_file, is_series_file
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import companion_files, match_series
 from nipype_power.io.connectome.sizes import edges_gb
-from nipype_power.io.maps import list_maps
+from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.regions import names_beside, read_regions, region_cautions
 from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import EdgeSpace, TableSpace
-from nipype_power.io.study import Study, read_study
+from nipype_power.io.study import Study
 from nipype_power.options import ReadingOptions
 from nipype_power.options.connectome import FrameOptions
 from nipype_power.options.inputs import RegionInputs, StudyInputs
@@ -56,15 +56,17 @@ def read_features(
             frames_in=inputs.frames_in, max_displacement_mm=inputs.max_displacement_mm
         )
         _refuse_regions(inputs)
-        study = Study.of(cohort, read_edge_maps(cohort, frames, inputs.mask_file, num_threads))
+        maps = read_edge_maps(cohort, frames, inputs.mask_file, num_threads)
     else:
-        study = read_study(
-            cohort,
+        maps = read_maps(
+            cohort.scans,
             inputs.mask_file,
             surfaces=inputs.surfaces,
+            labels=[f"{scan.participant} {scan.condition}".strip() for scan in cohort.scans],
             keep_zeros=options.keep_zeros,
             num_threads=num_threads,
         )
+    study = Study.of(cohort, maps)
     if type(study.space) is TableSpace and (edges := EdgeSpace.named_in(study.space)):
         _refuse_regions(inputs)
         study = replace(study, space=edges)

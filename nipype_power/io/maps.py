@@ -121,6 +121,46 @@ def read_maps(
     # What the first map lacks is lost anyway, so it need not be stored for the rest.
     first = prepare(scans[0], _read_map(scans[0], space, keep_zeros=keep_zeros))
     candidates = np.isfinite(first) & space.mask
+    values, coverage, covered = _read_rows(
+        scans, space, candidates, prepare, keep_zeros, num_threads
+    )
+    low, high = values.min(axis=0), values.max(axis=0)
+    complete = np.isfinite(low) & np.isfinite(high)
+    keep = complete & ((low < high) | keep_constant)
+    if not keep.any():
+        raise InputError(
+            f"No {space.unit} has data in all {len(scans)} maps and differs between them. Check "
+            "that they are unthresholded, in one space and not copies of one file; if zeros are "
+            "real values, pass --keep-zeros."
+        )
+    wanted = covered if mask_file is None else space.mask
+    summary = MaskSummary(origin, int(wanted.sum() - complete.sum()), int((complete & ~keep).sum()))
+    values = keep_columns(values, keep)
+    cautions = _cautions(scans, labels or public_names(list(map(str, scans))), values, coverage)
+    space = replace(space, mask=candidates).restrict(keep)
+    # A study's tables are all laid out alike, so one of them speaks for the rest.
+    notes += next(filter(None, (scan.source.notes for scan in scans)), ())
+    return Maps(values, space, summary, cautions + notes + _accuracy_notes(scans, values))
+
+
+def _read_rows(
+    scans: Sequence[Scan],
+    space: Space,
+    candidates: Array,
+    prepare: Callable[[Scan, Array], Array],
+    keep_zeros: bool,
+    num_threads: int,
+) -> tuple[Array, Array, Array]:
+    """Read each file once.
+
+    Returns
+    -------
+    values : (maps, candidates) array
+    coverage : (maps,) array of int
+        How many features of the space each map has data for.
+    covered : flat array of bool
+        Where any map has data.
+    """
     values = np.empty((len(scans), candidates.sum()), dtype=np.float32)
     coverage = np.empty(len(scans), dtype=np.int64)
     rows_of: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -146,23 +186,7 @@ def read_maps(
     covered = reduce(
         np.logical_or, map_blocks(read_file, rows_of.values(), num_threads=num_threads)
     )
-    low, high = values.min(axis=0), values.max(axis=0)
-    complete = np.isfinite(low) & np.isfinite(high)
-    keep = complete & ((low < high) | keep_constant)
-    if not keep.any():
-        raise InputError(
-            f"No {space.unit} has data in all {len(scans)} maps and differs between them. Check "
-            "that they are unthresholded, in one space and not copies of one file; if zeros are "
-            "real values, pass --keep-zeros."
-        )
-    wanted = covered if mask_file is None else space.mask
-    summary = MaskSummary(origin, int(wanted.sum() - complete.sum()), int((complete & ~keep).sum()))
-    values = keep_columns(values, keep)
-    cautions = _cautions(scans, labels or public_names(list(map(str, scans))), values, coverage)
-    space = replace(space, mask=candidates).restrict(keep)
-    # A study's tables are all laid out alike, so one of them speaks for the rest.
-    notes += next(filter(None, (scan.source.notes for scan in scans)), ())
-    return Maps(values, space, summary, cautions + notes + _accuracy_notes(scans, values))
+    return values, coverage, covered
 
 
 def count_features(first: Scan, mask_file: MaskFiles | None = None) -> int:

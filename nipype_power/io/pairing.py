@@ -78,7 +78,8 @@ def _pair(scans: Sequence[Scan], files: Sequence[Any], kind: str) -> list[Path |
             for its, group in alike[owner].items():
                 if its <= mine if found else not contradicts(mine, its):
                     for file in group:
-                        ranked[found * len(file.path.parts), len(its & mine)].append(file.path)
+                        depth = len(file.path.parts) if found else 0
+                        ranked[depth, len(its & mine)].append(file.path)
         best, *rivals = ranked[max(ranked)] if ranked else [None]
         if rivals and found:
             raise InputError(f"Both {best} and {rivals[0]} apply to one run. Keep one.")
@@ -103,7 +104,6 @@ def _of_a_run(file: Scan) -> dict[str, str]:
 def _identities(*sides: Sequence[dict[str, str]]) -> list[list[_Identity]]:
     """Return the entities of some lists of files in a form to compare."""
     key = id_key(*([named.get("sub", "") for named in side] for side in sides))
-
     return [[entity_keys(named, key) for named in side] for side in sides]
 
 

@@ -109,6 +109,11 @@ class Scan:
         return self.path.name.partition(".")[0].rpartition("_")[2]
 
     @property
+    def name_parts(self) -> dict[str, str]:
+        """The entities, and the ``suffix`` as if it were one. Any may tell a group or condition."""
+        return self.entities | {"suffix": self.suffix}
+
+    @property
     def extension(self) -> str:
         """All of the file's name from its first period."""
         return "".join(self.path.name.partition(".")[1:])

@@ -16,7 +16,7 @@ from nipype_power.methods.arrays import Array
 from nipype_power.options.power import StatisticOptions
 
 _TESTS = ("t", "F", "z")
-_EDGE_WIDTH, _EDGE_SHARE = 0.2, 0.01
+_EDGE_WIDTH, _EDGE_PROPORTION = 0.2, 0.01
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _refuse_thresholded(path: str | Path, values: Array, statistic: str) -> None
     heights = np.sqrt(values) if statistic == "f" else np.abs(values)
     one_sign = statistic != "f" and (values.min() > 0 or values.max() < 0)
     # An intact map passes through 0, or thins out toward its lowest value. A cut piles up there.
-    piles_up = np.mean(heights < heights.min() + _EDGE_WIDTH) > _EDGE_SHARE
+    piles_up = np.mean(heights < heights.min() + _EDGE_WIDTH) > _EDGE_PROPORTION
     if piles_up and (one_sign or heights.min() > 3 * _EDGE_WIDTH):
         raise InputError(
             f"{path} looks thresholded, or is no {statistic.replace('f', 'F')} map: its values "

@@ -1,13 +1,11 @@
 """A study: a cohort whose maps have been read."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from nipype_power.io.cohort import Cohort
 from nipype_power.io.cohort.design import Design
-from nipype_power.io.maps import Maps, MaskFiles, MaskSummary, read_maps
+from nipype_power.io.maps import Maps, MaskSummary
 from nipype_power.io.spaces import Space
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.layout import Layout
@@ -62,27 +60,6 @@ class Study:
             "cautions": self.cautions,
             "mask": asdict(self.mask_summary),
         }
-
-
-def read_study(
-    cohort: Cohort,
-    mask_file: MaskFiles | None = None,
-    *,
-    surfaces: Sequence[str | Path] = (),
-    keep_zeros: bool = False,
-    num_threads: int = 1,
-) -> Study:
-    """Read a cohort's maps. See `read_maps` for the other parameters."""
-    labels = [f"{scan.participant} {scan.condition}".strip() for scan in cohort.scans]
-    maps = read_maps(
-        cohort.scans,
-        mask_file,
-        surfaces=surfaces,
-        labels=labels,
-        keep_zeros=keep_zeros,
-        num_threads=num_threads,
-    )
-    return Study.of(cohort, maps)
 
 
 def row_participants(study: Study | Cohort) -> list[str]:

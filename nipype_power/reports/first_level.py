@@ -36,12 +36,13 @@ def first_level_methods(
     unit = space.unit if space else "voxel"
     prepared += [f"scaled to percent of each {unit}'s mean"] if options.percent_change else []
     response = {"glover": "Glover's", "spm": "SPM's"}[options.hrf_model]
+    derivative = " and its derivative" if options.hrf_derivative else ""
     noise = {"ar1": "first-order autoregressive", "ols": "white"}[options.noise_model]
     return sentences(
         f"BOLD runs were {listing(prepared)}." if prepared else "",
         f"Each run was fitted with a general linear model with {noise} noise, in which the events "
         f"were convolved with {response} hemodynamic response"
-        f"{' and its derivative' * options.hrf_derivative} from nilearn (Abraham et al., 2014).",
+        f"{derivative} from nilearn (Abraham et al., 2014).",
         f"The responses were modulated by {listing(options.modulator_columns)}, centered within "
         "each condition and run and not orthogonalized."
         if options.modulator_columns

@@ -44,6 +44,7 @@ from nipype_power.workflows.first_level import init_first_level_wf, init_parcels
 from nipype_power.workflows.wiring import set_inputs
 
 _Source = tuple[Workflow | None, dict[str, str], dict[str, Any]]
+"""What makes the analysis' files, if anything must; where its outputs go; and its own inputs."""
 
 
 def feed(
@@ -81,18 +82,35 @@ def feed(
     if bids and not bids.bids_derivatives:
         refuse_set(bids, "is for --bids-derivatives", but=["time_points"])
     if isinstance(bids, BidsRunInputs) and isinstance(inputs, SampleInputs):
-        inputs = look_up_runs(bids, inputs, _or_default(bold_options, SampleOptions))
+        sample_options: Any = bold_options or SampleOptions()
+        inputs = look_up_runs(bids, inputs, sample_options)
         bids = bold_options = None
-    of_edges = isinstance(bids, BidsMapInputs) and bool(bids.atlas)
-    if isinstance(inputs, StudyInputs) and not of_edges:
+    if isinstance(inputs, StudyInputs) and not _is_of_edges(bids):
         inputs.refuse_unused()
-    if not (bids and bids.bids_derivatives):
-        if bold_options:
-            refuse_set(bold_options, "is for the BOLD runs of --bids-derivatives")
-        if isinstance(inputs, MapInputs):  # so that the provenance lists the images of a column
-            inputs = replace(inputs, in_files=image_files(inputs, reading))
-        return set_inputs(analysis, inputs.given() | reading.as_dict())
+    if bids and bids.bids_derivatives:
+        return _from_derivatives(analysis, inputs, bids, reading, bold_options, seed, omp_nthreads)
+    if bold_options:
+        refuse_set(bold_options, "is for the BOLD runs of --bids-derivatives")
+    if isinstance(inputs, MapInputs):  # so that the provenance lists the images of a column
+        inputs = replace(inputs, in_files=image_files(inputs, reading))
+    return set_inputs(analysis, inputs.given() | reading.as_dict())
 
+
+def _is_of_edges(bids: BidsInputs | None) -> bool:
+    """Tell whether an analysis of maps is to run on the connectivity of XCP-D's time series."""
+    return isinstance(bids, BidsMapInputs) and bool(bids.atlas)
+
+
+def _from_derivatives(
+    analysis: Workflow,
+    inputs: CohortInputs,
+    bids: BidsInputs,
+    reading: ReadingOptions,
+    bold_options: Any,
+    seed: int,
+    omp_nthreads: int,
+) -> Workflow:
+    """Find and check a folder's scans, and put the steps that they need before the analysis."""
     bids.refuse_unused()
     motion_format = bold_options.motion_format if bold_options else None
     motion = MotionOptions(max_mean_fd=inputs.max_mean_fd, motion_format=motion_format)
@@ -101,7 +119,7 @@ def feed(
             inputs = _with_conditions(inputs, bids)
             found = _find_maps(dataset, bids, inputs)
             scans, joining = match_to_tables(dataset, found, inputs, motion, reading)
-            options = _or_default(bold_options, FirstLevelOptions)
+            options = bold_options or FirstLevelOptions()
             source, made, values = _to_maps(scans, bids, inputs, options, seed, omp_nthreads)
             if is_surface_file(scans[0].path) and "surfaces" not in inputs.given():
                 # The maps that are made from the scans no longer lie beside the meshes.
@@ -111,7 +129,7 @@ def feed(
             find = find_bold if bids.atlas_file else find_timeseries
             found = find(dataset, selection_of(bids, inputs))
             scans, joining = match_to_tables(dataset, found, inputs, motion, reading)
-            source, made, values = _to_series(scans, bids, _or_default(bold_options, ParcelOptions))
+            source, made, values = _to_series(scans, bids, bold_options or ParcelOptions())
     workflow = init_derivatives_wf(
         analysis,
         source,
@@ -121,24 +139,15 @@ def feed(
         seed=seed,
         name=f"derivatives_{analysis.name}",
     )
-    given = inputs.given()
-    return set_inputs(
-        workflow,
-        given
-        | {"group_contrasts": given.get("contrasts"), "dataset_notes": dataset.notes or None}
-        | reading.as_dict()
-        | joining.given()
-        | {
-            "timeseries_files" if of_edges else "in_files": [scan.path for scan in scans],
-            "participant_ids": [scan.participant for scan in scans],
-            "sessions": [scan.session for scan in scans],
-        }
-        | {name: value or None for name, value in values.items()},
-    )
-
-
-def _or_default(options: Any, options_class: type) -> Any:
-    return options or options_class()
+    fields = inputs.given() | reading.as_dict() | joining.given()
+    fields |= {
+        "group_contrasts": fields.get("contrasts"),
+        "dataset_notes": dataset.notes or None,
+        "timeseries_files" if _is_of_edges(bids) else "in_files": [scan.path for scan in scans],
+        "participant_ids": [scan.participant for scan in scans],
+        "sessions": [scan.session for scan in scans],
+    }
+    return set_inputs(workflow, fields | {name: value or None for name, value in values.items()})
 
 
 def _with_conditions(inputs: CohortInputs, bids: BidsMapInputs) -> CohortInputs:
@@ -194,7 +203,7 @@ def _to_maps(
     seed: int,
     omp_nthreads: int,
 ) -> _Source:
-    """Return what makes one map a participant and condition, its outputs, and its own inputs."""
+    """Return what makes one map for each participant and condition."""
     if bids.atlas:
         refuse_set(options, "is for BOLD runs, and --atlas chooses time series")
         return None, {}, {}
@@ -214,7 +223,7 @@ def _to_maps(
 
 
 def _to_series(scans: list[Scan], bids: BidsSeriesInputs, options: ParcelOptions) -> _Source:
-    """Return what makes the runs' time series, its outputs, and its own inputs."""
+    """Return what makes the runs' time series."""
     if not bids.atlas_file:
         refuse_set(options, "is for --atlas-file")
         return None, {}, {}

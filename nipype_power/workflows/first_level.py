@@ -2,7 +2,7 @@
 
 from nipype import IdentityInterface, Merge, Node, Workflow
 
-from nipype_power.interfaces.first_level import RUN_FIELDS, FirstLevelContrast, GroupRuns
+from nipype_power.interfaces.first_level import FirstLevelContrast, GroupRuns
 from nipype_power.interfaces.parcels import ParcelTimeSeries
 from nipype_power.options import RunOptions
 from nipype_power.options.first_level import FirstLevelOptions, ParcelOptions
@@ -43,7 +43,14 @@ def init_first_level_wf(
     name : str
         The workflow's name, and that of its folder in the work directory.
     """
-    grouped = [*RUN_FIELDS, "participant_id"]
+    grouped = [
+        "participant_id",
+        "in_files",
+        "events_files",
+        "confounds_files",
+        "mask_files",
+        "sessions",
+    ]
     group = make_node(GroupRuns, "group_runs", options, seed=seed)
     fit = make_node(
         FirstLevelContrast, "fit", options, seed=seed, omp_nthreads=omp_nthreads, iterfield=grouped
@@ -51,8 +58,11 @@ def init_first_level_wf(
     fit.named_by = "participant_id"
     maps = ["effect_maps", "variance_maps", "t_maps"]
     others = ["mean_fd", "design_files", "notes", "settings", "methods_text"]
-    labels = [("map_participants", "participant_ids"), ("map_contrasts", "contrast_labels")]
-    labels.append(("cautions", "cautions"))
+    labels = [
+        ("map_participants", "participant_ids"),
+        ("map_contrasts", "contrast_labels"),
+        ("cautions", "cautions"),
+    ]
     fields = [*maps, *others, *dict(labels).values()]
     outputnode = Node(IdentityInterface(fields=fields), name="outputnode")
 
@@ -97,11 +107,11 @@ def init_parcels_wf(
     name : str
         The workflow's name, and that of its folder in the work directory.
     """
-    per_run = [
-        "in_file",
-        *(["confounds_file"] if with_confounds else []),
-        *(["mask_file"] if with_masks else []),
-    ]
+    per_run = ["in_file"]
+    if with_confounds:
+        per_run.append("confounds_file")
+    if with_masks:
+        per_run.append("mask_file")
     extract = make_node(ParcelTimeSeries, "extract", options, seed=seed, iterfield=per_run)
     extract.named_by = "in_file"
     lists = {f"{field}s": field for field in per_run}

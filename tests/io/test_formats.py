@@ -204,7 +204,7 @@ def test_accuracy_is_read_as_its_lead_over_chance(tmp_path, rng):
 
 def test_a_search_mask_may_be_an_atlas(tmp_path):
     path = save(tmp_path / "regions.nii", CUBE * np.arange(12))
-    assert_array_equal(read_mask(path, SPACE.grid)[0], CUBE)
+    assert_array_equal(read_mask(path, SPACE.grid), CUBE)
 
 
 def test_chance_comes_from_the_output_folder_if_not_from_the_header(tmp_path, rng):

@@ -258,3 +258,9 @@ def test_what_is_missing_among_labels(tmp_path):
     assert read_conditions(table, "x").values.tolist() == ["", "null", "NA", "", "go"]
     with pytest.raises(InputError, match="failed formula"):
         column_of(tmp_path, ["F", "#REF!", "M"], categorical=None)
+
+
+@pytest.mark.parametrize("note", ['he said "no" to it', "John's and Ann's 'own' scan", "a; b; c"])
+def test_words_in_a_cell_do_not_pass_for_a_separator(tmp_path, note):
+    table = table_of(tmp_path, "id\tnote\n" + f"a\t{note}\n" * 6, "table.tsv")
+    assert table.cells("note") == [note] * 6

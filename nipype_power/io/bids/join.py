@@ -81,9 +81,10 @@ def join_tables(
         sessions[owner].append(session)
     mean_fd = mean_displacements(owners, inputs.motion_files, motion.motion_format)
     wanted = dict.fromkeys(inputs.columns, False) | dict.fromkeys(inputs.label_columns, True)
-    from_table = motion.max_mean_fd is not None and not mean_fd
-    sources = _read_sources(inputs, options) if wanted or from_table else []
-    if from_table := from_table and any(source.column(MEAN_FD) for source in sources):
+    lacks_motion = motion.max_mean_fd is not None and not mean_fd
+    sources = _read_sources(inputs, options) if wanted or lacks_motion else []
+    from_table = lacks_motion and any(source.column(MEAN_FD) for source in sources)
+    if from_table:
         wanted[MEAN_FD] = False
 
     columns: dict[str, list[Any]] = defaultdict(list)
@@ -114,7 +115,8 @@ def _join(
     """Return the ``wanted`` columns, which are labels for certain if True, and their origins."""
     used = [source for source in sources if any(map(source.column, wanted))]
     key = id_key([*sessions, *inputs.listed], *(source.ids for source in used))
-    people = {key(name): name for source in used[: inputs.add_unscanned] for name in source.ids}
+    unscanned = used[0].ids if used and inputs.add_unscanned else []
+    people = {key(name): name for name in unscanned}
     people |= {key(name): name for name in [*inputs.listed, *sessions]}
     scanned = {key(name): set(map(label_key, filter(None, own))) for name, own in sessions.items()}
 

@@ -11,7 +11,9 @@ from nipype_power.methods.labels import label_key
 ABSENT = "none"
 """Selects the files that lack an entity."""
 
-FLAGS = {"task": "--task", "space": "--space", "ses": "--session-label", "atlas": "--atlas"}
+_FLAGS = {"ses": "--session-label"} | {
+    entity: f"--{entity}" for entity in ("task", "space", "atlas", "contrast")
+}
 # Files that differ in these cannot be analyzed together, whoever they belong to.
 _SAME_FOR_ALL = ("space", "res", "den", "cohort", "atlas", "stat", "desc", "node")
 
@@ -103,7 +105,7 @@ def _labels(files: Iterable[Scan], entity: str) -> list[str]:
 def _refuse_differences(files: Sequence[Scan], entities: Iterable[str], subject: str) -> None:
     for entity in entities:
         if len(labels := _labels(files, entity)) > 1:
-            flag = (FLAGS | {"contrast": "--contrast"}).get(entity)
+            flag = _FLAGS.get(entity)
             example = f"{flag} {labels[0]}" if flag else f"--bids-filter {entity}={labels[0]}"
             other = ", or pass --average-sessions or --condition ses" if entity == "ses" else ""
             raise InputError(

@@ -8,12 +8,16 @@ import numpy as np
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.cohort.design import Design
 from nipype_power.io.names import contrast_labels
-from nipype_power.io.scans import group_by
+from nipype_power.io.scans import PARTS, Scan, group_by
+from nipype_power.io.tables import TextTable
 from nipype_power.io.tables.columns import Column
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.factors import distinct_levels
-from nipype_power.methods.labels import find_labels, label_key
+from nipype_power.methods.labels import find_labels, label_key, one_spelling
 from nipype_power.options import ReadingOptions
+from nipype_power.options.inputs import CohortInputs, DesignInputs
+
+_CONDITION_ENTITIES = ("contrast", "condition", "cond", "task", "desc", "suffix")
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,40 @@ class Gap:
     columns: tuple[str, ...] = ()
 
 
-def choose_conditions(design: Design, wanted: Sequence[str]) -> list[str]:
+def inferred_condition(scans: Sequence[Scan], table: TextTable) -> dict[str, list[str]]:
+    """Return, as a role, what tells a participant's maps apart, if they have several."""
+    n_people = len({scan.participant for scan in scans})
+    if n_people == len(scans):
+        return {}
+    if table.matching("condition"):
+        return {"condition": ["condition"]}
+    for entity in _CONDITION_ENTITIES:
+        cells = {(scan.participant, scan.name_parts.get(entity)) for scan in scans}
+        if len(cells) > n_people and all(label for _, label in cells):
+            return {"condition": [entity]}
+    raise InputError(
+        "Participants have several images, and nothing tells their conditions. Name the column of "
+        "the table, or the entity of the files' names (such as ses), with --condition."
+    )
+
+
+def entity_column(scans: Sequence[Scan], entity: str, table: TextTable) -> Column:
+    """Return each scan's label of an entity that stands in for a column of the table."""
+    labels = [scan.name_parts.get(entity.lower().rstrip("-"), "") for scan in scans]
+    if "" in labels and entity.lower() in PARTS:
+        raise InputError(
+            f"--condition {entity} cuts runs into parts, and {scans[labels.index('')]} is a map. "
+            "Give --timeseries, or fMRIPrep's folder with --bids-derivatives."
+        )
+    if "" in labels:
+        raise InputError(
+            f"'{entity}' is neither a column of {table.name} ({name_some(table.header, 12)}) nor "
+            f"an entity in the name of {scans[labels.index('')]}. Check the name."
+        )
+    return Column(entity, np.array(one_spelling(labels), dtype=str))
+
+
+def _choose_conditions(design: Design, wanted: Sequence[str]) -> list[str]:
     """Return the conditions to analyze. Those that file names spell otherwise are renamed.
 
     Of crossed factors, ``wanted`` names levels; a factor with none of them keeps all of its own.
@@ -58,11 +95,23 @@ def _respelled(column: Column, wanted: Sequence[str]) -> Array:
 
 
 def by_condition(
-    design: Design, levels: Sequence[str], *, any_measure: bool
-) -> tuple[list[list[int]], dict[str, list[Gap]]]:
-    """Return the rows of each participant in each condition, and everyone's gaps."""
+    design: Design, inputs: CohortInputs, options: ReadingOptions, noun: str
+) -> tuple[list[list[int]], dict[str, list[Gap]], dict[str, str]]:
+    """Sort a design's rows into the conditions that the inputs choose.
+
+    Returns
+    -------
+    cells : list of list of int
+        The rows of each analyzed participant in each condition.
+    gaps : dict
+        The conditions that some of them lack, if the inputs allow that.
+    left_out : dict
+        The reason for each of those who lack too many.
+    """
+    wanted = inputs.conditions if isinstance(inputs, DesignInputs) else ()
+    levels = _choose_conditions(design, wanted) if design.n_rows else []
     labels, cells = design.labels("condition"), []
-    lacking = design.missing(any_measure=any_measure)
+    lacking = design.missing(any_measure=inputs.allows_gaps)
     gaps: dict[str, list[Gap]] = {}
     for name, own in group_by(range(design.n_rows), design.participants.__getitem__).items():
         for level in levels:
@@ -72,7 +121,10 @@ def by_condition(
                 cells.append(cell)
             else:
                 gaps.setdefault(name, []).append(Gap(level, tuple(missing)))
-    return cells, gaps
+    most_gaps = len(levels) - 1 if inputs.allows_gaps else 0
+    unusable = [name for name, own in gaps.items() if len(own) > most_gaps]
+    left_out = reasons_for({name: gaps.pop(name) for name in unusable}, options, noun)
+    return [cell for cell in cells if design.participants[cell[0]] not in left_out], gaps, left_out
 
 
 def reasons_for(

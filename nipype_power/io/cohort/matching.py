@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nipype_power.errors import InputError, name_some
-from nipype_power.io.cohort.conditions import Gap, by_condition, choose_conditions, reasons_for
+from nipype_power.io.cohort.conditions import Gap, by_condition, entity_column, inferred_condition
 from nipype_power.io.cohort.design import Design, read_design
-from nipype_power.io.cohort.roster import Roster, find_condition, labels_in_names, read_participants
+from nipype_power.io.cohort.roster import Roster, read_participants
 from nipype_power.io.names import in_id_order
 from nipype_power.io.runs.motion import MEAN_FD, mean_displacements, moved_beyond
 from nipype_power.io.scans import Scan, group_by
 from nipype_power.io.tables import TextTable
-from nipype_power.io.tables.columns import Column, read_column
+from nipype_power.io.tables.columns import read_column
 from nipype_power.options import ReadingOptions
 from nipype_power.options.first_level import MotionFormat
-from nipype_power.options.inputs import CohortInputs, DesignInputs
+from nipype_power.options.inputs import CohortInputs
 
 _MAY_BE_ENTITIES = ("group", "condition")
 
@@ -101,82 +101,82 @@ def match_cohort(
     motion_format : {"fsl", "spm", "afni"}, optional
         Of the scans' motion files, if these have no header.
     """
-    options, names = options or ReadingOptions(), inputs.roles()
+    options = options or ReadingOptions()
     table = table or read_participants(inputs, options)
+    names = inputs.roles() | ({"condition": [classes]} if classes else {})
     if table is None and (classes or names.keys() - _MAY_BE_ENTITIES):
         raise InputError("The columns need a table. Give it with --participants.")
     roster = Roster.of(scans, table, inputs, options, noun)
-    table = roster.table
     if infer_condition and "condition" not in names:
-        names |= {"condition": [found]} if (found := find_condition(roster.scans, table)) else {}
-    names |= {"condition": [classes]} if classes else {}
-    in_names = {
-        role: [name for name in names.get(role, ()) if not classes and not table.matching(name)]
-        for role in _MAY_BE_ENTITIES
+        names |= inferred_condition(roster.scans, roster.table)
+    # A group or condition that the table lacks is an entity of the files' names.
+    entities = {
+        role: [name for name in names.get(role, ()) if not roster.table.matching(name)]
+        for role in ([] if classes else _MAY_BE_ENTITIES)
     }
-    in_table = {
-        role: [name for name in own if name not in in_names.get(role, ())]
-        for role, own in names.items()
-    }
-    for entity in in_names["condition"] if several else ():
-        parts = [part for scan in roster.scans for part in scan.parts(entity.lower())]
-        roster = replace(roster, scans=parts)
-    if not in_table.get("condition"):
+    columns = {role: [n for n in names[role] if n not in entities.get(role, ())] for role in names}
+    if several:
+        roster = roster.with_parts(entities.get("condition", ()))
+    if not columns.get("condition"):
         roster.refuse_repeated_rows()
-    by_row = read_design(table, in_table, options, inputs.holds_labels)
+    by_row = read_design(roster.table, columns, options, inputs.holds_labels)
     if classes:
         by_row = by_row.filled(roster.row_owners, ("site", "family"))
 
     left_out = _leave_out(roster, by_row, options, noun, inputs.allows_gaps)
     if inputs.max_mean_fd is not None:
-        left_out |= _restless(roster, left_out, inputs.max_mean_fd, motion_format, options)
+        left_out |= _moved_too_much(roster, left_out, inputs.max_mean_fd, motion_format, options)
     scans = [scan for scan in roster.scans if scan.participant not in left_out]
     rows = [roster.row_of(scan, by_row, any_single=bool(classes)) for scan in scans]
     design = replace(by_row[rows], participants=tuple(scan.participant for scan in scans))
-    if classes:
-        scans = [replace(scan, table_row=row) for scan, row in zip(scans, rows, strict=True)]
-    for role, entities in in_names.items():
-        for entity in entities:
-            column = Column(entity, np.array(labels_in_names(scans, entity, table), dtype=str))
+    for role, own in entities.items():
+        for entity in own:
+            column = entity_column(scans, entity, roster.table)
             design.roles[role].insert(names[role].index(entity), column)
+
     gaps: dict[str, list[Gap]] = {}
     if classes:
-        cells = _by_class(scans, design, roster, left_out)
+        scans = [replace(scan, table_row=row) for scan, row in zip(scans, rows, strict=True)]
+        cells, reasons = _by_class(scans, design, roster)
     else:
-        wanted = inputs.conditions if isinstance(inputs, DesignInputs) else ()
-        levels = choose_conditions(design, wanted) if scans else []
-        cells, gaps = by_condition(design, levels, any_measure=inputs.allows_gaps)
-        most_gaps = len(levels) - 1 if inputs.allows_gaps else 0
-        unusable = [name for name, own in gaps.items() if len(own) > most_gaps]
-        left_out |= reasons_for({name: gaps.pop(name) for name in unusable}, options, noun)
-        cells = [cell for cell in cells if design.participants[cell[0]] not in left_out]
-    for cell in cells:
-        if len(cell) > 1 and not several:
-            first, second = (scans[index] for index in cell[:2])
-            of = "" if (own := design.labels("condition")) is None else f" of '{own[cell[0]]}'"
-            raise InputError(
-                f"{first.participant} has two {noun}s{of}: {first} and {second}. Give one for each "
-                "participant and condition, and say where the conditions are with --condition."
-            )
+        cells, gaps, reasons = by_condition(design, inputs, options, noun)
+    cohort = _gathered(scans, design, cells, left_out | reasons)
+    if not several:
+        _refuse_second_scans(cohort, noun)
+    cautions = () if classes else _unused_group(design, roster.table)
+    return replace(cohort, cautions=cautions, gaps=gaps)
+
+
+def _gathered(
+    scans: Sequence[Scan], design: Design, cells: list[list[int]], left_out: dict[str, str]
+) -> Cohort:
+    """Return the cohort with a row for each cell, which lists some of the scans by number."""
     if not cells:
         reasons = name_some((f"{name} ({why})" for name, why in left_out.items()), 3)
         raise InputError(f"Everyone is left out: {reasons}. Check the table and --exclude.")
-
-    cautions = []
     if (conditions := design.labels("condition")) is not None:
         pairs = zip(scans, conditions.tolist(), strict=True)
         scans = [replace(scan, condition=condition) for scan, condition in pairs]
-        if not (classes or design.roles["group"]) and table.matching("group"):
-            cautions = [
-                f"The column 'group' of {table.name} was not used. To use it, pass --group group."
-            ]
     return Cohort(
         [[scans[index] for index in cell] for cell in cells],
         design[[cell[0] for cell in cells]],
         {name: left_out[name] for name in in_id_order(left_out)},
-        tuple(cautions),
-        gaps,
     )
+
+
+def _refuse_second_scans(cohort: Cohort, noun: str) -> None:
+    for first, second, *_ in (row for row in cohort.rows if len(row) > 1):
+        of = f" of '{first.condition}'" if first.condition else ""
+        raise InputError(
+            f"{first.participant} has two {noun}s{of}: {first} and {second}. Give one for each "
+            "participant and condition, and say where the conditions are with --condition."
+        )
+
+
+def _unused_group(design: Design, table: TextTable) -> tuple[str, ...]:
+    if design.roles["condition"] and not design.roles["group"] and table.matching("group"):
+        return (f"The column 'group' of {table.name} was not used. To use it, pass --group group.",)
+    return ()
 
 
 def _leave_out(
@@ -205,7 +205,7 @@ def _leave_out(
     return left_out
 
 
-def _restless(
+def _moved_too_much(
     roster: Roster,
     left_out: dict[str, str],
     limit: float,
@@ -224,11 +224,11 @@ def _restless(
 
 
 def _by_class(
-    scans: Sequence[Scan], design: Design, roster: Roster, left_out: dict[str, str]
-) -> list[list[int]]:
-    """Return the scans of each of the table's rows, by participant, class and file."""
+    scans: Sequence[Scan], design: Design, roster: Roster
+) -> tuple[list[list[int]], dict[str, str]]:
+    """Return the scans of each row of the table, by participant and class, and the rows lost."""
     (classes,) = design.roles["condition"]
-    gaps, cells = design.missing(), []
+    gaps, cells, left_out = design.missing(), [], {}
     for name, own in group_by(range(len(scans)), lambda index: scans[index].participant).items():
         ordered = sorted(own, key=lambda index: (classes.values[index], str(scans[index])))
         by_row = group_by(ordered, lambda index: scans[index].table_row)
@@ -239,4 +239,4 @@ def _by_class(
                 left_out[line] = "no image"
             elif missing := gaps[by_row[row][0]]:
                 left_out[line] = f"no value for {name_some(missing)}"
-    return cells
+    return cells, left_out

@@ -11,16 +11,15 @@ from typing import Self
 from nipype_power.errors import InputError, name_some
 from nipype_power.io.cohort.design import Design
 from nipype_power.io.names import id_key, in_id_order, refuse_repeats
-from nipype_power.io.scans import PARTS, Scan, group_by, with_labels
+from nipype_power.io.scans import Scan, group_by, with_labels
 from nipype_power.io.tables import TextTable, read_table
 from nipype_power.io.tables.columns import MISSING
-from nipype_power.methods.labels import label_key, one_spelling
+from nipype_power.methods.labels import label_key
 from nipype_power.options import ReadingOptions
 from nipype_power.options.inputs import CohortInputs, MapInputs
 
 ON_REQUEST = "excluded on request"
 _FILE_HEADERS = ("file", "path", "image", "filename")
-_CONDITION_ENTITIES = ("contrast", "condition", "cond", "task", "desc", "suffix")
 
 
 def read_participants(inputs: CohortInputs, options: ReadingOptions) -> TextTable | None:
@@ -121,6 +120,13 @@ class Roster:
         """Each participant's rows of the table."""
         return defaultdict(list, group_by(range(len(self.row_owners)), self.row_owners.__getitem__))
 
+    def with_parts(self, entities: Sequence[str]) -> Self:
+        """Cut each run into its parts, if one of these conditions is such as ``half``."""
+        scans = self.scans
+        for entity in entities:
+            scans = [part for scan in scans for part in scan.parts(entity.lower())]
+        return replace(self, scans=scans)
+
     def refuse_repeated_rows(self) -> None:
         """Raise `InputError` unless the table has one row for each participant."""
         owners, table = self.row_owners, self.table
@@ -144,7 +150,7 @@ class Roster:
             return scan.table_row
         words = {
             entity: {label_key(label), label_key(f"{entity}-{label}")}
-            for entity, label in _words(scan).items()
+            for entity, label in scan.name_parts.items()
             if entity != "sub"
         }
         any_word, factors = set().union(*words.values()), by_row.roles["condition"]
@@ -204,40 +210,3 @@ def identify(scans: Sequence[Scan], participant_ids: Sequence[str], noun: str) -
             "--participant-ids or --match-by-order."
         )
     return scans
-
-
-def _words(scan: Scan) -> dict[str, str]:
-    return scan.entities | {"suffix": scan.suffix}
-
-
-def find_condition(scans: Sequence[Scan], table: TextTable) -> str | None:
-    """Return the column or entity that tells a participant's maps apart, if they have several."""
-    n_people = len({scan.participant for scan in scans})
-    if n_people == len(scans):
-        return None
-    if table.matching("condition"):
-        return "condition"
-    for entity in _CONDITION_ENTITIES:
-        cells = {(scan.participant, _words(scan).get(entity)) for scan in scans}
-        if len(cells) > n_people and all(label for _, label in cells):
-            return entity
-    raise InputError(
-        "Participants have several images, and nothing tells their conditions. Name the column of "
-        "the table, or the entity of the files' names (such as ses), with --condition."
-    )
-
-
-def labels_in_names(scans: Sequence[Scan], entity: str, table: TextTable) -> list[str]:
-    """Return each scan's label of an entity that stands in for a column of the table."""
-    labels = [_words(scan).get(entity.lower().rstrip("-"), "") for scan in scans]
-    if "" in labels and entity.lower() in PARTS:
-        raise InputError(
-            f"--condition {entity} cuts runs into parts, and {scans[labels.index('')]} is a map. "
-            "Give --timeseries, or fMRIPrep's folder with --bids-derivatives."
-        )
-    if "" in labels:
-        raise InputError(
-            f"'{entity}' is neither a column of {table.name} ({name_some(table.header, 12)}) nor "
-            f"an entity in the name of {scans[labels.index('')]}. Check the name."
-        )
-    return one_spelling(labels)

@@ -166,10 +166,9 @@ def resample_labels(volume: Array, own: Grid, grid: Grid) -> Array:
     )
 
 
-def read_mask(path: str | Path, grid: Grid, *, merge_labels: bool = True) -> tuple[Array, bool]:
-    """Return a mask's voxels on a grid, and whether it had to be resampled."""
-    volume, resampled = read_on_grid(path, grid)
-    return selected_by(volume, path, merge_labels=merge_labels), resampled
+def read_mask(path: str | Path, grid: Grid, *, merge_labels: bool = True) -> Array:
+    """Return a mask's voxels on a grid; see `selected_by`."""
+    return selected_by(read_on_grid(path, grid)[0], path, merge_labels=merge_labels)
 
 
 def background(volume: Array, *, stored_as_integers: bool) -> Array:

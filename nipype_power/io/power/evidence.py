@@ -120,7 +120,7 @@ def read_search_space(mask_file: str | Path | None) -> tuple[VolumeSpace, MaskSu
     if mask_file is None:
         return ellipsoid_space(TYPICAL_VOXEL_MM), None
     grid = volume_space(list_maps([mask_file])[0]).grid
-    return VolumeSpace(read_mask(mask_file, grid)[0], grid), MaskSummary("given", 0, 0)
+    return VolumeSpace(read_mask(mask_file, grid), grid), MaskSummary("given", 0, 0)
 
 
 def read_any_space(

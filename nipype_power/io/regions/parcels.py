@@ -59,5 +59,5 @@ def count_parcel_voxels(run: Scan, atlas_file: str) -> float:
 
 def _in_mask(run: Scan) -> VolumeSpace:
     grid = Grid.of(open_image(run.path))
-    mask = read_mask(run.mask_file, grid)[0] if run.mask_file else np.ones(grid.shape, dtype=bool)
+    mask = read_mask(run.mask_file, grid) if run.mask_file else np.ones(grid.shape, dtype=bool)
     return VolumeSpace(mask, grid)

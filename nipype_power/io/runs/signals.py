@@ -30,7 +30,7 @@ def shared_space(bold_files: Sequence[str], mask_files: Sequence[str]) -> Volume
     grid = Grid.of(images[0])
     for image in images:
         check_grid(image, grid)
-    masks = [read_mask(path, grid, merge_labels=False)[0] for path in dict.fromkeys(mask_files)]
+    masks = [read_mask(path, grid, merge_labels=False) for path in dict.fromkeys(mask_files)]
     if not masks:
         firsts = [np.nan_to_num(next(iter_volumes(image, grid))) for image in images]
         masks = [first > _BRAIN_BRIGHTNESS * np.percentile(first, 98) for first in firsts]
@@ -40,7 +40,7 @@ def shared_space(bold_files: Sequence[str], mask_files: Sequence[str]) -> Volume
             )
     if not (mask := np.all(masks, axis=0)).any():
         raise InputError(
-            f"{bold_files[0]} and its fellow runs share no brain voxels. Check their masks."
+            f"No brain voxel is common to {bold_files[0]} and the other runs. Check their masks."
         )
     return VolumeSpace(mask, grid)
 

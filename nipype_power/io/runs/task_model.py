@@ -87,8 +87,10 @@ class TaskModel:
         """Return one run's regressors, of shape (volumes, 1 or with derivatives 2, terms)."""
         from nilearn.glm.first_level import compute_regressor
 
-        hrf = self.options.hrf_model + " + derivative" * self.options.hrf_derivative
-        responses = np.zeros((len(times), 1 + self.options.hrf_derivative, len(self.terms)))
+        hrf, n_shapes = str(self.options.hrf_model), 1
+        if self.options.hrf_derivative:
+            hrf, n_shapes = f"{hrf} + derivative", 2
+        responses = np.zeros((len(times), n_shapes, len(self.terms)))
         for index, (name, modulator) in enumerate(self.terms):
             own = events.of(name)
             heights = events.amplitudes[own]

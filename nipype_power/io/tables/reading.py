@@ -159,16 +159,17 @@ def _arrange(name: str, numbered: Iterable[tuple[int, list[str]]], header: bool)
     """Find the header among rows of cells, each with its line, and square the rows below it."""
     found = {line: row for line, row in numbered if any(row)}
     lines, rows = list(found), list(found.values())
-    if len(rows) < 1 + header:
+    if len(rows) < (2 if header else 1):
         raise InputError(f"{name} has no rows of data. Check that it is the right file.")
     if header and _has_row_names(rows):
         rows[0].insert(0, "")
     # A title fills fewer cells than a row of data does. An index column has an empty header.
     filled = [len(row) - row.count("") for row in rows]
     usual = statistics.median_high(filled)
-    start = next(i for i, n in enumerate(filled) if n >= usual - (not rows[i][0]))
+    start = next(i for i, n in enumerate(filled) if n >= (usual if rows[i][0] else usual - 1))
     first, first_line = rows[start], lines[start]
-    rows, lines = rows[start + header :], lines[start + header :]
+    below = start + 1 if header else start
+    rows, lines = rows[below:], lines[below:]
     if not rows:
         raise InputError(f"{name} has no rows below line {first_line}. Check the file.")
     width = max(index for index, cell in enumerate(first) if cell) + 1

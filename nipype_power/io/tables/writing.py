@@ -25,10 +25,15 @@ def write_tsv(path: Path, columns: Mapping[str, Iterable[Any]]) -> None:
 
 
 def write_matrix(
-    path: Path, header: Sequence[str], values: Array, labels: Sequence[str] | None = None
+    path: Path,
+    header: Sequence[str],
+    values: Array,
+    labels: Sequence[str] | None = None,
+    *,
+    digits: int = 7,
 ) -> None:
-    """Write many numbers fast, to 7 digits. ``labels`` fill a first column, which has a header."""
-    template = "\t".join(["%.7g"] * values.shape[1]) + "\n"
+    """Write many numbers fast. ``labels`` fill a first column, which has a header."""
+    template = "\t".join([f"%.{digits}g"] * values.shape[1]) + "\n"
     with path.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream, delimiter="\t", lineterminator="\n").writerow(map(_cell, header))
         label_writer = csv.writer(stream, delimiter="\t", lineterminator="\t")
