@@ -6,10 +6,9 @@ from .decoding.cleaning import CleanRun
 from .decoding.group import GroupDecoding, GroupSearchlight
 from .decoding.inputs import CheckRuns
 from .decoding.reproducibility import ReproducibilityMap
+from .decoding.blocks import PrepareSearchlight, SearchlightBlock
 from .decoding.searchlight import (
-    PrepareSearchlight,
     Searchlight,
-    SearchlightBlock,
     SearchlightSummary,
 )
 from .first_level import FirstLevelContrast, GroupRuns

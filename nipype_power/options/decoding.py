@@ -1,7 +1,7 @@
 """Options for classifying volumes, over the whole mask or in a searchlight."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
 
 from nipype_power.options.base import FWHM_MM, RADIUS_MM, Options, PermutationOptions, Range
 from nipype_power.options.first_level import BoldOptions, NuisanceChoice, StartTime
@@ -124,8 +124,8 @@ class DecodingOptions(ClassificationOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchlightOptions(InferenceOptions, ScoringOptions):
-    """Options of `Searchlight`."""
+class SearchlightMapOptions(ScoringOptions):
+    """Options of the function `searchlight`, which makes one map."""
 
     n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 0
     radius_mm: Annotated[
@@ -136,8 +136,30 @@ class SearchlightOptions(InferenceOptions, ScoringOptions):
     cube_voxels: Annotated[
         int | None, "use a cube with an edge of this odd number of voxels", Range(3, limit=99)
     ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchlightOptions(InferenceOptions, SearchlightMapOptions):
+    """Options of `Searchlight`."""
+
+    n_permutations: Annotated[  # type: ignore[assignment]
+        int | None,
+        "permutations of each participant; 0 skips the test. By default 19 in a group, which its "
+        "test combines; for one participant 0, or 100 with --inference cluster, tfce or fdr",
+        Range(0),
+    ] = None
     sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", FWHM_MM] = ()
     sweep_radius_mm: Annotated[tuple[float, ...], "further radii to try, in mm", RADIUS_MM] = ()
     sweep_cube_voxels: Annotated[
         tuple[int, ...], "further cube edges to try", Range(3, limit=99)
     ] = ()
+
+    def with_default_permutations(self, *, in_group: bool) -> Self:
+        """Return these options with a number of permutations, if none was given."""
+        if self.n_permutations is not None:
+            return self
+        if in_group:
+            # The fewest with which a participant's own p can reach 0.05. The group's test
+            # combines them in thousands of ways, so it gains little from more.
+            return replace(self, n_permutations=19)
+        return replace(self, n_permutations=0 if self.inference == "voxel" else 100)

@@ -15,8 +15,14 @@ from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.declared import from_results, read_headlines
 from nipype_power.interfaces.decoding.information import assess_maps
+from nipype_power.interfaces.decoding.memory import group_test_gb
 from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec
-from nipype_power.io.decoding.own_maps import OwnMaps, TestedMaps, on_shared_centers
+from nipype_power.io.decoding.own_maps import (
+    OwnMaps,
+    TestedMaps,
+    on_shared_centers,
+    write_named_maps,
+)
 from nipype_power.io.names import entity_labels, owner_label
 from nipype_power.io.outputs import OutputFolder, read_json
 from nipype_power.io.tables import read_table
@@ -110,7 +116,7 @@ class _Group(Analysis):
         )
 
     def working_gb(self) -> float:
-        return 2.5 * sum(Path(path).stat().st_size for path in self._maps_files) / 2**30
+        return group_test_gb(self._maps_files, self.num_threads)
 
     @property
     def _maps_files(self) -> list[str]:
@@ -267,10 +273,11 @@ class GroupSearchlight(_Group):
             summary, tested = self._assess(folder, everyone)
             numbers, part = numbers | summary, information_part(tested)
             folder.write_mask(space := everyone[0].space)
-            for name in everyone[0].others:
-                if all(name in own.others for own in everyone):
-                    mean = np.mean([own.others[name] for own in everyone], axis=0)
-                    chance = None if name[0] == "difference" else summary["chance"]
-                    folder.write_map(space, mean, name[0], chance=chance, **dict(name[1]))
+            means = {
+                name: np.mean([own.others[name] for own in everyone], axis=0)
+                for name in everyone[0].others
+                if all(name in own.others for own in everyone)
+            }
+            write_named_maps(folder, space, means, summary["chance"])
         report = group_searchlight_report(found, part, said, reports)
         return self._findings({"searchlight": numbers}, results, report)

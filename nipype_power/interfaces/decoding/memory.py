@@ -4,13 +4,23 @@ The factors count the arrays of each size that are alive at once.
 ``python -m benchmarks.validate_decoding_memory`` compares the estimates with measured peaks.
 """
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
 from nipype_power.io.decoding.samples import SampleLayout, SampleSource
-from nipype_power.methods.decoding.classifiers import AFTER_PCA
+from nipype_power.io.decoding.variants import Variant, count_null_maps
+from nipype_power.io.spaces import Space, VolumeSpace
+from nipype_power.io.work_files import load_work
+from nipype_power.methods.decoding.classifiers import AFTER_PCA, MOST_ROWS_FOR_KERNEL
 from nipype_power.methods.decoding.held_out import MAX_SHARED_SCORES, SETS_RANKED_AT_ONCE
-from nipype_power.options.decoding import DecodingOptions
+from nipype_power.methods.decoding.local.scoring import tile_shape
+from nipype_power.options.decoding import DecodingOptions, SearchlightOptions
 
 _SINGLE, _DOUBLE = 4 / 2**30, 8 / 2**30  # GB of one value
-_LARGEST_KERNEL = 4096
+_HEMISPHERE_MM2 = 100_000
+_TEST_GB = 1500 / 2**30  # for each center and thread: a block of null maps, with their clusters
 
 
 def samples_gb(source: SampleSource) -> float:
@@ -82,7 +92,7 @@ def _fits_gb(
         of_a_fold += 3 * _DOUBLE * min(n_volumes, n_features) ** 2
     if classifier == "svm":
         n_pairs = scheme.n_classes * (scheme.n_classes - 1) / 2
-        kernel = 2 * min(n_volumes, _LARGEST_KERNEL) ** 2
+        kernel = 2 * min(n_volumes, MOST_ROWS_FOR_KERNEL) ** 2
         of_a_fold += _DOUBLE * (kernel + n_pairs * (4 * n_volumes + n_features))
     n_copies = {"nmc": 2, "svm": 2, "logistic": 2, "nnc": 5}.get(classifier, 4)
     return num_threads * (of_a_fold + max(n_copies, 4 * bool(layout.confound_names)) * values)
@@ -94,3 +104,75 @@ def _pca_gb(n_volumes: int, n_features: int, num_threads: int, *, whole: bool = 
     if whole or n_features <= n_volumes:
         return 3 * _DOUBLE * n_volumes * n_features + 3 * products
     return (4 + 2 * num_threads) * products
+
+
+@dataclass(frozen=True)
+class SearchlightSize:
+    """What the memory of one participant's searchlight depends on.
+
+    Attributes
+    ----------
+    layouts : sequence of SampleLayout
+        Of each acquisition.
+    space : Space
+        Only its grid or its number of vertices counts.
+    n_features : int
+    variants : sequence of Variant
+    options : SearchlightOptions
+    """
+
+    layouts: Sequence[SampleLayout]
+    space: Space
+    n_features: int
+    variants: Sequence[Variant]
+    options: SearchlightOptions
+
+    def block_gb(self, num_threads: int) -> float:
+        """Return the peak while centers are computed, a tile on each thread."""
+        series = _SINGLE * self.n_features * max(layout.n_rows for layout in self.layouts)
+        at_one_lag = max(lag_copy_gb(layout, self.n_features) for layout in self.layouts)
+        tiles = num_threads * max(map(self._tile_gb, self.variants))
+        return series + max(at_one_lag, tiles + 2 * self._maps_gb())
+
+    def summary_gb(self) -> float:
+        """Return the peak while the blocks are joined, tested and described."""
+        data = sum(
+            _SINGLE * self.n_features * layout.n_rows + lag_copy_gb(layout, self.n_features)
+            for layout in self.layouts
+        )
+        test = 0 if self.options.inference == "voxel" else _TEST_GB * self.n_features
+        return data + 4 * self._maps_gb() + test
+
+    def _maps_gb(self) -> float:
+        n_folds = len(self.layouts[0].scheme.training)
+        of_variants = _DOUBLE * len(self.variants) * (n_folds + 2)
+        return self.n_features * (of_variants + _SINGLE * count_null_maps(self.options))
+
+    def _tile_gb(self, variant: Variant) -> float:
+        layout = max(self.layouts, key=lambda own: len(own.labels))
+        n_volumes, classifier = len(layout.labels), self.options.classifier
+        if isinstance(self.space, VolumeSpace):
+            size = len(variant.offsets(self.space.grid))
+        else:
+            disc_mm2 = math.pi * (variant.radius_mm or 0) ** 2
+            size = math.ceil(self.space.n_features * disc_mm2 / _HEMISPHERE_MM2)
+        shape = tile_shape(self.options, size, n_volumes)
+        n_voxels = min(self.n_features, math.prod(n + size ** (1 / 3) for n in shape))
+        n_templates = n_volumes if classifier == "nnc" else layout.scheme.n_classes
+        n_tested = n_volumes / len(layout.scheme.training)
+        n_labelings = 1 + (self.options.n_permutations or 0)
+        n_values = 4 * n_volumes * (n_voxels + n_labelings)
+        n_values += math.prod(shape) * (10 * n_templates + 4 * n_tested)
+        if classifier.endswith("lda"):
+            n_values += 2 * min(n_voxels, 2000) ** 2 + 2 * math.prod(shape) * n_labelings * n_tested
+        return _DOUBLE * n_values
+
+
+def group_test_gb(maps_files: Sequence[str], num_threads: int) -> float:
+    """Return the peak of the test of several participants' maps, from their work files."""
+    if len(maps_files) < 2:
+        return 0.0
+    n_centers = load_work(maps_files[0], mapped=True).space.n_features
+    # The maps as they were read, and stacked; each participant's own p at each center
+    maps = 2 * sum(Path(path).stat().st_size for path in maps_files) / 2**30
+    return maps + n_centers * (5 * _DOUBLE * len(maps_files) + num_threads * _TEST_GB)

@@ -10,10 +10,8 @@ from nipype_power.io.decoding.runs import Role
 from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import RegionSpace
-from nipype_power.io.work_files import save_work
 from nipype_power.methods.decoding import DecodingResult, searchlight
 from nipype_power.methods.decoding.generalization import cross_decode
-from nipype_power.methods.decoding.information import MAPS_FOR_A_GROUP
 from nipype_power.methods.decoding.learning_curve import LearningCurve, learning_curve
 from nipype_power.methods.decoding.sweep import SweepResult, sweep
 from nipype_power.options.decoding import DecodingOptions, ScoringOptions
@@ -94,8 +92,7 @@ def decode_regions(job: DecodingJob, space: RegionSpace) -> TestedMaps:
         **job.node.run_arguments(part=2, of=3),
     )
     maps = OwnMaps(space.restrict(result.computed), result.chance, result.all_maps)
-    for_group = replace(maps, accuracy=maps.accuracy[: 1 + MAPS_FOR_A_GROUP])
-    job.outputs["maps_file"] = save_work(job.folder.path / "maps.pkl", for_group)
+    job.outputs["maps_file"] = maps.save_for_group(job.folder.path)
     inference = InferenceOptions(inference=options.inference)
     job.results["regions"], tested = assess_maps(
         job.node, job.folder, [maps], inference, options.alpha

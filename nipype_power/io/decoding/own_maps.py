@@ -1,16 +1,18 @@
 """One participant's accuracy maps on their way to the group, and the centers that all share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from nibabel.orientations import apply_orientation
 
+from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import RegionSpace, Space, VolumeSpace
-from nipype_power.io.work_files import load_work
+from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.decoding.information import InformationTest
+from nipype_power.methods.decoding.information import MAPS_FOR_A_GROUP, InformationTest
 from nipype_power.options.regression import InferenceOptions
 
 MapName = tuple[str, tuple[tuple[str, Any], ...]]
@@ -35,6 +37,23 @@ class OwnMaps:
     chance: float
     accuracy: Array
     others: dict[MapName, Array] = field(default_factory=dict)
+
+    def save_for_group(self, folder: Path) -> str:
+        """Write the work file for the group's node, with as many relabelings as that uses."""
+        for_group = replace(self, accuracy=self.accuracy[: 1 + MAPS_FOR_A_GROUP])
+        return save_work(folder / "maps.pkl", for_group)
+
+
+def write_named_maps(
+    folder: OutputFolder, space: Space, maps: Mapping[MapName, Array], chance: float
+) -> list[str]:
+    """Write maps of accuracies, whose headers state ``chance``, or of their differences."""
+    return [
+        folder.write_map(
+            space, values, stat, chance=None if stat == "difference" else chance, **dict(entities)
+        )
+        for (stat, entities), values in maps.items()
+    ]
 
 
 @dataclass(frozen=True)

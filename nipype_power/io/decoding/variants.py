@@ -11,11 +11,12 @@ import numpy as np
 from nipype_power.errors import InputError
 from nipype_power.io.decoding.discs import discs_of
 from nipype_power.io.decoding.runs import Role
-from nipype_power.io.decoding.samples import Samples, SampleSource
+from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.images.volumes import Grid
 from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
 from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
+from nipype_power.methods.decoding.information import MAPS_FOR_A_GROUP
 from nipype_power.methods.decoding.local.neighborhoods import (
     DEFAULT_DISC_MM,
     searchlight_offsets,
@@ -72,7 +73,12 @@ class Variant:
     def geometry(self, space: Space) -> dict[str, Any]:
         """Return the arguments of `searchlight` that say where its neighborhoods lie."""
         if isinstance(space, VolumeSpace):
-            size = {"radius_mm": self.radius_mm, "cube_voxels": self.cube_voxels}
+            # The default is left to the method, since it may exceed what a user is allowed to give.
+            is_default = self.radius_mm == searchlight_radius(space.grid.affine, None)
+            size = {
+                "radius_mm": None if is_default else self.radius_mm,
+                "cube_voxels": self.cube_voxels,
+            }
             return {"mask": space.mask, "affine": space.grid.affine, **size}
         assert isinstance(space, CorticalSpace)
         assert self.radius_mm
@@ -96,11 +102,11 @@ class Variant:
             f"{'geodesic disc' if self.on_surface else 'sphere'} of {self.radius_mm:.3g} mm radius"
         )
 
-    def entities(self) -> dict[str, str]:
-        """Return the entities that name its files; a decimal point becomes p."""
+    def entities(self) -> tuple[tuple[str, str], ...]:
+        """Return the entities that name its files, as pairs; a decimal point becomes p."""
         numbers = {"fwhm": self.fwhm_mm, "radius": self.radius_mm, "cube": self.cube_voxels}
-        labels = {k: f"{v:g}".replace(".", "p") for k, v in numbers.items() if v is not None}
-        return {"acq": self.acquisition, **labels}
+        labels = [(k, f"{v:g}".replace(".", "p")) for k, v in numbers.items() if v is not None]
+        return ("acq", self.acquisition), *labels
 
     def describe(self, accuracy: Array) -> dict[str, Any]:
         """Return its settings, with the mean, 95th percentile and peak of its map."""
@@ -112,6 +118,12 @@ class Variant:
         return settings | dict(zip(("accuracy", "percentile_95", "peak"), summary, strict=True))
 
 
+def count_null_maps(options: SearchlightOptions) -> int:
+    """Return how many whole maps of the null to keep: for a group, or all for its own test."""
+    n_permutations = options.n_permutations or 0
+    return min(n_permutations, MAPS_FOR_A_GROUP) if options.inference == "voxel" else n_permutations
+
+
 @dataclass(frozen=True)
 class Prepared:
     """All that the blocks of one participant's searchlight need. Its files are work files."""
@@ -120,6 +132,7 @@ class Prepared:
     centers: Array | None
     reading: SampleOptions
     options: SearchlightOptions
+    layouts: list[SampleLayout]
     _sets: list[tuple[Role, float]]
     _files: Sequence[str] = ()
 
@@ -130,7 +143,6 @@ class Prepared:
         source: SampleSource,
         variants: list[Variant],
         centers: Array | None,
-        reading: SampleOptions,
         options: SearchlightOptions,
     ) -> list[str]:
         """Read the volumes that the variants need, one set at a time, and write them all."""
@@ -139,18 +151,13 @@ class Prepared:
             save_work(folder / f"volumes-{number}.pkl", source.read(fwhm_mm, role))
             for number, (role, fwhm_mm) in enumerate(sets, 1)
         ]
-        prepared = cls(variants, centers, reading, options, sets)
+        prepared = cls(variants, centers, source.options, options, [*source.layouts.values()], sets)
         return [save_work(folder / "prepared.pkl", prepared), *files]
 
     @staticmethod
     def take_over(files: Sequence[str]) -> "Prepared":
         """Open what `hand_over` wrote."""
         return replace(load_work(files[0]), _files=files[1:])
-
-    @staticmethod
-    def size_gb(files: Sequence[str]) -> float:
-        """Return the size of the largest set of volumes among the files of `hand_over`."""
-        return max(Path(path).stat().st_size for path in files) / 2**30
 
     def samples(self, variant: Variant) -> Samples:
         """Return a variant's volumes; processes on one machine share their memory."""

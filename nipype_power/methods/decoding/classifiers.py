@@ -15,6 +15,8 @@ from nipype_power.options.decoding import ClassifierOptions
 
 AFTER_PCA = ("pca-lda", "pca-gnb")
 BY_CORRELATION = ("nmc", "nnc")
+MOST_ROWS_FOR_KERNEL = 4096
+"""Above it, an SVM's products between all rows would take too much memory."""
 VARIANCE_FLOOR = 1e-9
 """Proportion of the data's variance that naive Bayes adds to each variance, as in scikit-learn."""
 NEGLIGIBLE = 1e-11

@@ -11,11 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from nipype_power.methods.arrays import Array
-from nipype_power.methods.decoding.classifiers import FittedClassifier, OwnEstimator
+from nipype_power.methods.decoding.classifiers import (
+    MOST_ROWS_FOR_KERNEL,
+    FittedClassifier,
+    OwnEstimator,
+)
 from nipype_power.options.decoding import ClassifierOptions
-
-MOST_ROWS_FOR_KERNEL = 4096
-"""Above it, the products between all rows would take too much memory."""
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ def searchlight_report(
     that of each center.
     """
     layout, options, main = samples.layout, prepared.options, prepared.variants[0]
-    chance, peak, tested = headline["chance"], headline["peak"], options.n_permutations > 0
+    chance, peak, tested = headline["chance"], headline["peak"], bool(options.n_permutations)
     unit, test = samples.space.unit, information_part(tested_maps) if tested_maps else None
     caption = sentences(
         f"Balanced accuracy in a {main.size}, which holds a median of "

@@ -11,7 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 from nipype_power.errors import InputError
 from nipype_power.methods.decoding import decode, searchlight
 from nipype_power.methods.decoding.generalization import cross_decode
-from nipype_power.methods.decoding.local.analysis import join_parts
+from nipype_power.methods.decoding.local.result import join_parts
 from nipype_power.methods.folds import make_folds
 
 QUICK = {"classifier": "gnb", "n_bootstraps": 20}

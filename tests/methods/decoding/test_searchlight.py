@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from nipype_power.errors import InputError
 from nipype_power.methods.decoding import decode, searchlight
-from nipype_power.methods.decoding.local.analysis import join_parts
+from nipype_power.methods.decoding.local.result import join_parts
 from nipype_power.methods.decoding.relabeling import relabel
 from nipype_power.methods.decoding.scheme import Scheme
 from nipype_power.options.decoding import Classifier

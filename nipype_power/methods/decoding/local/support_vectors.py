@@ -24,9 +24,8 @@ def predict_tile(
             trained, tested = columns[training], columns[~training]
             for number, labels in enumerate(labelings):
                 machine = SupportVectors.fit(trained, labels[training])
-                predicted[number, center, ~training] = machine.votes(tested @ machine.duals).argmax(
-                    1
-                )
+                votes = machine.votes(tested @ machine.duals)
+                predicted[number, center, ~training] = votes.argmax(axis=1)
     for fold, training in enumerate(scheme.training):
         for number, classes in enumerate(predicted):
             yield fold, number, classes[:, ~training]
