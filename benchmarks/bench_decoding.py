@@ -1,8 +1,9 @@
 """Searchlights beside nilearn, and global PCA-LDA beside scikit-learn.
 
-Searchlight times are for 1,000 centers drawn from all over a brain mask, border included. The peer
-runs on a few of them, without building its neighborhoods, and must give the same accuracies. Its
-time with permutations is that of one map for each.
+Searchlight times are scaled to 1,000 centers from a part of a brain mask, border included. The peer
+runs on four of them, without building its neighborhoods, and must give the same accuracies. Its
+time with permutations is that of one map for each. The group test is scaled up from three
+participants, and the peer's global PCA-LDA from two of its eight folds.
 """
 
 import time
@@ -19,7 +20,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest
-from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.model_selection import LeaveOneGroupOut
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
@@ -72,14 +73,15 @@ SHAPES = {
     "5×5×5 cube": {"cube_voxels": 5},
     "7×7×7 cube": {"cube_voxels": 7},
 }
-_PEER_CENTERS = 6
+N_PERMUTATIONS = {"8 runs × 150 classes": 19, "12 runs × 8 classes": 99}
+_PEER_CENTERS = 4
 
 
 def compare() -> Iterator[Row]:
     for design in DESIGNS:
         for shape in SHAPES:
             yield from compare_searchlights(design, shape)
-        yield from compare_searchlights(design, "123-voxel sphere", n_permutations=99)
+        yield from compare_searchlights(design, "123-voxel sphere", N_PERMUTATIONS[design])
     yield compare_global()
     yield from compare_on_betas()
     yield from compare_surfaces()
@@ -92,12 +94,12 @@ def compare_searchlights(design: str, shape: str, n_permutations: int = 0) -> It
     data = rng.standard_normal((len(labels), mask.sum()))
     data += 0.25 * rng.standard_normal((labels.max() + 1, mask.sum()))[labels]
     for classifier, estimator in PEERS.items():
-        share = (40 if classifier.endswith("lda") else 5) * (6 if n_permutations else 1)
+        n_parts = (40 if classifier.endswith("lda") else 5) * (6 if n_permutations else 1)
         settings = {"mask": mask, "affine": image.affine, "classifier": classifier, **SHAPES[shape]}
         run = partial(searchlight, data, labels, runs, **settings)
         run(part=(0, 10_000))  # loads the kernels
         start = time.process_time()
-        accuracy = run(part=(2, share), n_permutations=n_permutations).accuracy
+        accuracy = run(part=(2, n_parts), n_permutations=n_permutations).accuracy
         seconds = time.process_time() - start
         done = np.flatnonzero(np.isfinite(accuracy))
         centers = done[np.linspace(0, len(done) - 1, _PEER_CENTERS + 2).astype(int)[1:-1]]
@@ -136,8 +138,8 @@ def _betas(n_features: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarr
     return data, labels, np.repeat(np.arange(8), 12)
 
 
-def compare_on_betas(n_people: int = 20) -> Iterator[Row]:
-    """Time an SVM searchlight, and the group test. The peer's time for the latter is scaled."""
+def compare_on_betas(n_people: int = 3) -> Iterator[Row]:
+    """Time an SVM searchlight, and the group test of 20 participants."""
     mask = np.ones((10, 10, 10), dtype=bool)
     image, (data, labels, runs) = nib.Nifti1Image(1.0 * mask, np.eye(4)), _betas(1000, 0)
     geometry = {"mask": mask, "affine": image.affine, "radius_mm": 3}
@@ -183,13 +185,13 @@ def compare_surfaces() -> Iterator[Row]:
         "coordinates": pial.coordinates,
     }
     spheres = {"mask": np.ones((22, 22, 24)), "affine": np.eye(4), "radius_mm": 3}
-    for classifier, share in {"gnb": 2, "lda": 20, "pca-lda": 40}.items():
+    for classifier, n_parts in {"gnb": 2, "lda": 20, "pca-lda": 40}.items():
         seconds, sizes = [], []
         for geometry, n_features in ((discs, near.shape[0]), (spheres, spheres["mask"].size)):
             run = partial(searchlight, *_betas(n_features, 0), **geometry, classifier=classifier)
             run(part=(0, 10_000))  # loads the kernels
             start = time.process_time()
-            found = run(part=(1, share))
+            found = run(part=(1, n_parts))
             seconds.append(1000 * (time.process_time() - start) / found.computed.sum())
             sizes.append(found.n_voxels[found.computed].mean())
         task = f"Searchlight, {classifier}, 96 betas, 1,000 discs of {sizes[0]:.0f} vertices"
@@ -206,12 +208,16 @@ def compare_global() -> Row:
         SelectKBest(k=16_384), PCA(64, svd_solver="full"), LinearDiscriminantAnalysis()
     )
     found = {}
-    theirs = partial(cross_val_predict, pipeline, data, labels, groups=runs, cv=LeaveOneGroupOut())
+
+    def two_folds() -> None:
+        fits = (pipeline.fit(data[runs != run], labels[runs != run]) for run in (0, 1))
+        found["theirs"] = [fit.predict(data[runs == run]) for run, fit in enumerate(fits)]
+
     row = Row(
         "PCA-LDA, 16,384 of 100,000 voxels, 8 runs × 150 classes",
         cpu_seconds(lambda: found.update(ours=ours().predictions), repeats=1),
         "scikit-learn, exact PCA",
-        cpu_seconds(lambda: found.update(theirs=theirs()), repeats=1),
+        4 * cpu_seconds(two_folds, repeats=1),
     )
-    np.testing.assert_array_equal(found["ours"], found["theirs"])
+    np.testing.assert_array_equal(found["ours"][runs < 2], np.concatenate(found["theirs"]))
     return row

@@ -1,11 +1,13 @@
 """Compare the memory of the decoding nodes with their estimates, on tall, wide and usual studies.
 
-``python -m benchmarks.validate_decoding_memory FOLDER SHAPE ANALYSIS [FLAG ...]`` runs one case.
-The data stay in the folder for the next. Needs Linux.
+``python -m benchmarks.validate_decoding_memory FOLDER SHAPE ANALYSIS [FLAG ...]`` runs one of
+`ANALYSES`, or ``group``. The data stay in the folder for the next. Needs Linux.
 """
 
 import multiprocessing
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel as nib
@@ -14,9 +16,13 @@ import pandas as pd
 
 from benchmarks.validate_memory import SHAPES, write_study
 from benchmarks.validate_resources import print_nodes
+from nipype_power.interfaces import GroupSearchlight, Searchlight
+from nipype_power.io.work_files import load_work, save_work
 
 # Runs, volumes of a run, and the edge of the image in voxels
 RUN_SHAPES = {"tall": (10, 1200, 10), "wide": (4, 100, 64), "usual": (6, 150, 40)}
+# Participants, and the maps of each
+GROUP_SHAPES = {"tall": (500, 101), "wide": (12, 20), "usual": (20, 101)}
 DECODE = "decode --n-permutations 1 --no-learning-curve"
 SEARCHLIGHT = "searchlight --classifier pooled-gnb --radius-mm 2"
 EVENTS = "--events {}/events.tsv"
@@ -45,6 +51,28 @@ def write_runs(folder: Path, n_runs: int, n_volumes: int, edge: int) -> None:
         image.to_filename(folder / f"run-{run}_bold.nii")
 
 
+def print_group(folder: Path, bold_files: list[Path], n_people: int, n_maps: int) -> None:
+    """Measure the group's test of copies of one participant, with noise as the maps."""
+    node = Searchlight(bold_files=bold_files[:3], classifier="nmc", radius_mm=3, movie_volumes=5)
+    folder.mkdir()
+    own = node.run(cwd=folder).outputs
+    maps = load_work(own.maps_file)
+    noise = np.random.default_rng(0).random((n_maps, maps.space.n_features), dtype=np.float32)
+    group = GroupSearchlight(
+        participants=[f"sub-{number}" for number in range(n_people)],
+        in_files=[[own.accuracy_map]] * n_people,
+        results_files=[own.results_file] * n_people,
+        report_files=[own.report_file] * n_people,
+        report_data_files=[own.report_data_file] * n_people,
+        maps_files=[save_work(folder / "noise.pkl", replace(maps, accuracy=noise))] * n_people,
+    )
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    (folder / "group").mkdir()
+    group.run(cwd=folder / "group")
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 2**20
+    print(f"| {folder.name} | `GroupSearchlight` | {peak:.2f} | {group.memory_gb():.2f} |")
+
+
 def main(root: str, shape: str, analysis: str, *flags: str) -> None:
     of_people = analysis.startswith("people")
     folder = Path(root, shape if of_people else f"{shape}-runs")
@@ -55,6 +83,9 @@ def main(root: str, shape: str, analysis: str, *flags: str) -> None:
         writer.start()
         writer.join()
     files = sorted([*folder.glob("*.nii"), *folder.glob("brain.csv")])
+    if analysis == "group":
+        print_group(Path(root, f"{shape}-group"), files, *GROUP_SHAPES[shape])
+        return
     words = [word.format(folder) for word in ANALYSES[analysis].split()]
     words += ["--images" if of_people else "--bold", *map(str, files), "--nprocs", "1", *flags]
     print_nodes(f"{shape} {analysis}", [*words, "-o", str(Path(root, f"{shape}-{analysis}"))])

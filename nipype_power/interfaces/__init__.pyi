@@ -1,12 +1,12 @@
 from .application import ApplyConnectomeModel
 from .budget import ScanBudget
 from .connectivity import FrameConnectivity
+from .decoding.blocks import PrepareSearchlight, SearchlightBlock
 from .decoding.classification import LDAClassification
 from .decoding.cleaning import CleanRun
 from .decoding.group import GroupDecoding, GroupSearchlight
 from .decoding.inputs import CheckRuns
 from .decoding.reproducibility import ReproducibilityMap
-from .decoding.blocks import PrepareSearchlight, SearchlightBlock
 from .decoding.searchlight import (
     Searchlight,
     SearchlightSummary,

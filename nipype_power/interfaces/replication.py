@@ -20,7 +20,7 @@ from nipype_power.io.features import match_study
 from nipype_power.io.first_study.claims import Claim, ClaimedEffect, Correspondence
 from nipype_power.io.first_study.folder import RESULTS, FirstFolder, files_read, is_folder
 from nipype_power.io.first_study.model import ReplicationPlan, plan_replication
-from nipype_power.io.first_study.overlap import refuse_known_maps, refuse_known_people
+from nipype_power.io.first_study.overlap import refuse_knaccuracy_maps, refuse_known_people
 from nipype_power.io.first_study.paper import read_paper
 from nipype_power.io.first_study.stored import read_stored
 from nipype_power.io.outputs import OutputFolder
@@ -140,7 +140,7 @@ class Replication(Analysis):
             return [ClaimedEffect(name=next(iter(plan.tested)), claims=claims, test=test)], found
         space, effects = read_stored(first, plan.tested, study.space, self.inputs.seed)
         link = Correspondence.of(space, study.space)
-        refuse_known_maps(first, study, link.in_second)
+        refuse_knaccuracy_maps(first, study, link.in_second)
         return [replace(own, claims=list(map(link.place, own.claims))) for own in effects], link
 
 

@@ -7,7 +7,7 @@ import pytest
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.svm import SVC
 
-from nipype_power.interfaces import LDAClassification
+from nipype_power.interfaces import LDAClassification, Searchlight
 from nipype_power.methods.decoding import decode
 from tests.checks import assert_plain_error
 from tests.cli.test_decoding_commands import QUICK, table, volume, without_pictures  # noqa: F401
@@ -141,7 +141,8 @@ def test_mistakes_end_in_a_plain_line(command, task):
     assert_plain_error(command("decode", *runs, "--cross", "veiw"), "--cross veiw")
     assert_plain_error(command("decode", *runs, "--cross", "trial_type"), "does not occur in")
     assert_plain_error(command("decode", *runs[:5], "--betas", "run"), "--events")
-    assert_plain_error(command("searchlight", *runs, "--inference", "tfce"), "--n-permutations")
+    untested = command("searchlight", *runs, "--inference", "tfce", "--n-permutations", 0)
+    assert_plain_error(untested, "--n-permutations")
 
 
 @pytest.mark.slow
@@ -179,3 +180,53 @@ def test_haxby_betas_equal_nilearn_and_scikit_learn(real_data):
     samples = LDAClassification(**inputs).inputs.open_source().read(0)
     settings = {"n_voxels": 128, "n_components": 32, "n_permutations": 0}
     assert decode(samples.series, **samples.layout.arguments(), **settings).correct.sum() == 509
+
+
+def test_a_group_is_tested_unless_that_is_turned_off(command, task):
+    flags = [*runs_of(task, "[12]"), "--classifier", "gnb", "--radius-mm", 4, "--nprocs", 1]
+    tested = command("searchlight", *flags)
+    assert tested.results["settings"]["n_permutations"] == 19
+    p = nib.load(tested.folder / "stat-pfwe_statmap.nii.gz").get_fdata()
+    assert p[:2].min() <= 0.05 < p[4:].min()
+    untested = command("searchlight", *flags, "--n-permutations", 0, out="untested")
+    assert not list(untested.folder.rglob("*pfwe*"))
+
+
+@pytest.mark.parametrize(("inference", "expected"), [("voxel", 0), ("tfce", 100)])
+def test_one_participant_is_tested_if_an_inference_is_chosen(inference, expected, task):
+    node = Searchlight(bold_files=sorted(task.glob("sub-1*bold.nii")), inference=inference)
+    assert node.inputs.plan()[1].n_permutations == expected
+
+
+@pytest.fixture
+def coarse_runs(tmp_path, rng):
+    """Voxels of 40 mm, of which only a corner is not 0."""
+    for run in range(3):
+        values = np.zeros((8, 8, 8, 10), dtype="f4")
+        values[:4, :2, :2] = rng.normal(size=(4, 2, 2, 10))
+        nib.Nifti1Image(values, np.diag([40.0, 40, 40, 1])).to_filename(tmp_path / f"{run}.nii")
+    return sorted(tmp_path.glob("*.nii"))
+
+
+def test_the_default_radius_may_exceed_what_can_be_typed(coarse_runs, tmp_path):
+    node = Searchlight(bold_files=coarse_runs, classifier="nmc", write_report=False)
+    sizes = nib.load(node.run(cwd=tmp_path).outputs.size_map).get_fdata()
+    assert sizes[0, 0, 0] == 13  # up to 120 mm away: 4 along the edge, and 3 in each other row
+
+
+def test_the_memory_estimate_counts_the_background_that_is_read(coarse_runs):
+    source = LDAClassification(bold_files=coarse_runs).inputs.open_source()
+    assert source.size_gb() * 2**30 == 30 * 8**3 * 4
+
+
+def test_without_a_report_no_figure_is_drawn(task, tmp_path, monkeypatch):
+    monkeypatch.delattr("matplotlib.figure.Figure.savefig")
+    node = LDAClassification(
+        bold_files=sorted(task.glob("sub-1*bold.nii")),
+        events_files=sorted(task.glob("sub-1*events.tsv")),
+        regions_file=task / "atlas.nii",
+        classifier="nmc",
+        n_permutations=0,
+        write_report=False,
+    )
+    assert node.run(cwd=tmp_path).outputs.balanced_accuracy > 0.8

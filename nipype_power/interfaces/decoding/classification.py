@@ -14,7 +14,7 @@ from nipype_power.interfaces.decoding.reproducibility import (
 )
 from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.io.decoding import tables
-from nipype_power.io.decoding.plans import read_gaze
+from nipype_power.io.decoding.gaze import read_gaze
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.regions import read_regions
 from nipype_power.methods.decoding import DecodingResult, decode

@@ -10,7 +10,8 @@ from nipype.interfaces.base import File, TraitedSpec, traits
 from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_options
-from nipype_power.io.decoding.plans import plan_runs, repetition_time_of
+from nipype_power.io.decoding.labelling import plan_runs
+from nipype_power.io.decoding.plans import repetition_time_of
 from nipype_power.io.decoding.series import RunSource
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.scans import Scan

@@ -17,8 +17,8 @@ from nipype_power.interfaces.declared import from_results, read_headlines
 from nipype_power.interfaces.decoding.information import assess_maps
 from nipype_power.interfaces.decoding.memory import group_test_gb
 from nipype_power.interfaces.specs import AnalysisOutputSpec, InputFile, NodeInputSpec
-from nipype_power.io.decoding.own_maps import (
-    OwnMaps,
+from nipype_power.io.decoding.accuracy_maps import (
+    AccuracyMaps,
     TestedMaps,
     on_shared_centers,
     write_named_maps,
@@ -34,7 +34,7 @@ from nipype_power.options.regression import InferenceOptions
 
 Results = Mapping[str, Mapping[str, Any]]
 
-_PLAIN = ("accuracy", "accuracy_low", "accuracy_high")
+_WORDS_OF_A_REPORT = ("title", "cautions", "methods")
 
 
 def _each(text: str, trait: Any = None) -> Any:
@@ -90,10 +90,10 @@ class _Group(Analysis):
             for path in map(Path, [*files, page]):
                 if path.suffix not in (".png", ".svg"):
                     shutil.copyfile(path, folder.add(f"sub-{label}_{path.name}"))
-        results, reports = (
-            dict(zip(inputs.participants, map(read_json, paths), strict=True))
-            for paths in (inputs.results_files, inputs.report_data_files)
-        )
+        results = dict(zip(inputs.participants, map(read_json, inputs.results_files), strict=True))
+        pages = zip(inputs.participants, map(read_json, inputs.report_data_files), strict=True)
+        # Without their figures, which would fill the memory in a large group
+        reports = {name: {key: page[key] for key in _WORDS_OF_A_REPORT} for name, page in pages}
         self._settings = next(iter(results.values()))["settings"]
         self._n_volumes = sum(own["n_volumes"] for own in results.values())
         return results, reports
@@ -123,15 +123,12 @@ class _Group(Analysis):
         return [path for path in self.inputs.given("maps_files", []) if isinstance(path, str)]
 
     def _assess(
-        self, folder: OutputFolder, everyone: Sequence[OwnMaps]
+        self, folder: OutputFolder, everyone: Sequence[AccuracyMaps]
     ) -> tuple[dict[str, Any], TestedMaps]:
         """Test the mean of everyone's maps, with the participants' own settings."""
         names = self._settings.keys() & InferenceOptions().as_dict().keys()
         options = InferenceOptions(**{name: self._settings[name] for name in names})
         return assess_maps(self, folder, everyone, options, self._settings["alpha"])
-
-    def _named(self, name: str) -> list[str]:
-        return [path for own in self.inputs.in_files for path in own if Path(path).name == name]
 
     def _mean(self, accuracies: Sequence[float]) -> Estimate[float]:
         """Average one accuracy of each participant."""
@@ -176,39 +173,18 @@ class GroupDecoding(_Group):
         )
 
         results, reports = self._gather(folder)
-        tables = map(read_table, self._named("predictions.tsv"))
+        paths = (Path(path) for own in self.inputs.in_files for path in own)
+        tables = (read_table(path) for path in paths if path.name == "predictions.tsv")
         folder.write_rows(
             "predictions",
             (dict(zip(table.header, row, strict=True)) for table in tables for row in table.rows),
         )
-        rows = [
-            {
-                "participant_id": name,
-                **{key: own["decoding"][key] for key in _PLAIN},
-                **Estimate(
-                    own["decoding"]["balanced_accuracy"], *own["decoding"]["interval"]
-                ).named("balanced_accuracy"),
-                **{key: own["decoding"][key] for key in ("chance", "p_value")},
-                "n_volumes": own["n_volumes"],
-                "cross_validation": own["cross_validation"],
-                "gaze_consistency": own.get("runs", {}).get("gaze", {}).get("consistency"),
-            }
-            for name, own in results.items()
-        ]
+        rows = [_participant_row(name, own) for name, own in results.items()]
         folder.write_rows("participants", rows)
-        curves = (own.get("learning_curve", {"n": [], "accuracy": []}) for own in results.values())
+        sweeps = (own.get("sweep", {}).get("cells", []) for own in results.values())
         means = {
-            "learning_curve": self._mean_rows(
-                (
-                    [{"n": n, "accuracy": a} for n, a in zip(c["n"], c["accuracy"], strict=True)]
-                    for c in curves
-                ),
-                ("n",),
-            ),
-            "sweep": self._mean_rows(
-                (own.get("sweep", {}).get("cells", []) for own in results.values()),
-                ("acquisition", "fwhm_mm", "n_voxels", "classifier"),
-            ),
+            "learning_curve": self._mean_rows(map(_curve_rows, results.values()), ("n",)),
+            "sweep": self._mean_rows(sweeps, ("acquisition", "fwhm_mm", "n_voxels", "classifier")),
         }
         for name, mean in means.items():
             if mean:
@@ -245,6 +221,25 @@ class GroupDecoding(_Group):
             mean["p_value"] = special.gammaincc(len(p), -np.log(p).sum())
             mean["n_informative"] = int(fewest_informative(p, self._settings["alpha"]))
         return means
+
+
+def _participant_row(name: str, results: Mapping[str, Any]) -> dict[str, Any]:
+    found = results["decoding"]
+    return {
+        "participant_id": name,
+        **Estimate.from_row(found, "accuracy").named("accuracy"),
+        **Estimate(found["balanced_accuracy"], *found["interval"]).named("balanced_accuracy"),
+        "chance": found["chance"],
+        "p_value": found["p_value"],
+        "n_volumes": results["n_volumes"],
+        "cross_validation": results["cross_validation"],
+        "gaze_consistency": results.get("runs", {}).get("gaze", {}).get("consistency"),
+    }
+
+
+def _curve_rows(results: Mapping[str, Any]) -> list[dict[str, Any]]:
+    curve = results.get("learning_curve", {"n": [], "accuracy": []})
+    return [{"n": n, "accuracy": a} for n, a in zip(curve["n"], curve["accuracy"], strict=True)]
 
 
 class GroupSearchlight(_Group):

@@ -7,7 +7,7 @@ import numpy as np
 
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.study import neighbors_in
-from nipype_power.io.decoding.own_maps import OwnMaps, TestedMaps
+from nipype_power.io.decoding.accuracy_maps import AccuracyMaps, TestedMaps
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.spaces import RegionSpace, Space
 from nipype_power.methods.arrays import Array
@@ -21,7 +21,7 @@ _FINDINGS_IN_JSON = 100
 def assess_maps(
     node: Step,
     folder: OutputFolder,
-    everyone: Sequence[OwnMaps],
+    everyone: Sequence[AccuracyMaps],
     options: InferenceOptions,
     alpha: float,
 ) -> tuple[dict[str, Any], TestedMaps]:

@@ -15,6 +15,7 @@ from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.io.work_files import load_work
 from nipype_power.methods.decoding.classifiers import AFTER_PCA, MOST_ROWS_FOR_KERNEL
 from nipype_power.methods.decoding.held_out import MAX_SHARED_SCORES, SETS_RANKED_AT_ONCE
+from nipype_power.methods.decoding.lags import LARGEST_EXACT_PCA
 from nipype_power.methods.decoding.local.scoring import tile_shape
 from nipype_power.options.decoding import DecodingOptions, SearchlightOptions
 
@@ -25,12 +26,18 @@ _TEST_GB = 1500 / 2**30  # for each center and thread: a block of null maps, wit
 
 def samples_gb(source: SampleSource) -> float:
     """Return the memory to read the acquisitions and hold them, each also at one lag."""
-    at_one_lag = lag_copy_gb(source.layouts["first"], source.count_features())
-    n_held = len(source.acquisitions)
-    return n_held * source.size_gb() + max(source.reading_gb(), n_held * at_one_lag)
+    layout, n_features = source.layouts["first"], source.count_features()
+    held = len(source.acquisitions) * (source.size_gb() + _lag_copy_gb(layout, n_features))
+    return held + max(source.reading_gb(), _lag_choice_gb(layout, n_features))
 
 
-def lag_copy_gb(layout: SampleLayout, n_features: int) -> float:
+def _lag_choice_gb(layout: SampleLayout, n_features: int) -> float:
+    if layout.n_rows > LARGEST_EXACT_PCA:
+        n_features = min(n_features, LARGEST_EXACT_PCA)
+    return _pca_gb(layout.n_rows, n_features, 1) if layout.lag_seconds else 0.0
+
+
+def _lag_copy_gb(layout: SampleLayout, n_features: int) -> float:
     """Return the size of the labelled volumes at one lag; with a single lag, they are no copy."""
     return _SINGLE * len(layout.labels) * n_features if layout.lag_seconds else 0.0
 
@@ -40,7 +47,7 @@ def classification_gb(
 ) -> float:
     """Return the peak of `LDAClassification`: the data that it holds, and its largest step."""
     layout, n_features, size = source.layouts["first"], source.count_features(), source.size_gb()
-    n_volumes, at_one_lag = len(layout.labels), lag_copy_gb(layout, n_features)
+    n_volumes, at_one_lag = len(layout.labels), _lag_copy_gb(layout, n_features)
     n_acquisitions = len(source.acquisitions)
     held = n_acquisitions * (size + at_one_lag)
     if options.sweep_fwhm or "control" in source.layouts:
@@ -71,7 +78,7 @@ def classification_gb(
 
     n_maps = max(layout.scheme.n_classes, min(options.n_components, n_volumes))
     maps = 3 * _SINGLE * n_maps * n_features + _pca_gb(n_volumes, n_features, num_threads)
-    return held + max(reading, cross_validation, maps)
+    return held + max(reading, _lag_choice_gb(layout, n_features), cross_validation, maps)
 
 
 def _fits_gb(
@@ -130,18 +137,21 @@ class SearchlightSize:
     def block_gb(self, num_threads: int) -> float:
         """Return the peak while centers are computed, a tile on each thread."""
         series = _SINGLE * self.n_features * max(layout.n_rows for layout in self.layouts)
-        at_one_lag = max(lag_copy_gb(layout, self.n_features) for layout in self.layouts)
+        at_one_lag = max(_lag_copy_gb(layout, self.n_features) for layout in self.layouts)
         tiles = num_threads * max(map(self._tile_gb, self.variants))
-        return series + max(at_one_lag, tiles + 2 * self._maps_gb())
+        return series + max(at_one_lag, self._lag_choice_gb(), tiles + 2 * self._maps_gb())
 
     def summary_gb(self) -> float:
         """Return the peak while the blocks are joined, tested and described."""
         data = sum(
-            _SINGLE * self.n_features * layout.n_rows + lag_copy_gb(layout, self.n_features)
+            _SINGLE * self.n_features * layout.n_rows + _lag_copy_gb(layout, self.n_features)
             for layout in self.layouts
         )
         test = 0 if self.options.inference == "voxel" else _TEST_GB * self.n_features
-        return data + 4 * self._maps_gb() + test
+        return data + 4 * self._maps_gb() + max(self._lag_choice_gb(), test)
+
+    def _lag_choice_gb(self) -> float:
+        return max(_lag_choice_gb(layout, self.n_features) for layout in self.layouts)
 
     def _maps_gb(self) -> float:
         n_folds = len(self.layouts[0].scheme.training)

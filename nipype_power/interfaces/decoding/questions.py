@@ -5,7 +5,7 @@ from typing import Any
 
 from nipype_power.interfaces.base import Step
 from nipype_power.interfaces.decoding.information import assess_maps
-from nipype_power.io.decoding.own_maps import OwnMaps, TestedMaps
+from nipype_power.io.decoding.accuracy_maps import AccuracyMaps, TestedMaps
 from nipype_power.io.decoding.runs import Role
 from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.outputs import OutputFolder
@@ -91,7 +91,7 @@ def decode_regions(job: DecodingJob, space: RegionSpace) -> TestedMaps:
         n_null_maps=options.n_permutations,
         **job.node.run_arguments(part=2, of=3),
     )
-    maps = OwnMaps(space.restrict(result.computed), result.chance, result.all_maps)
+    maps = AccuracyMaps(space.restrict(result.computed), result.chance, result.all_maps)
     job.outputs["maps_file"] = maps.save_for_group(job.folder.path)
     inference = InferenceOptions(inference=options.inference)
     job.results["regions"], tested = assess_maps(

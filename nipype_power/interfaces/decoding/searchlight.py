@@ -20,7 +20,7 @@ from nipype_power.interfaces.specs import (
     InputFile,
     NodeInputSpec,
 )
-from nipype_power.io.decoding.own_maps import MapName, OwnMaps, write_named_maps
+from nipype_power.io.decoding.accuracy_maps import AccuracyMaps, MapName, write_named_maps
 from nipype_power.io.decoding.samples import Samples
 from nipype_power.io.decoding.variants import Prepared, Variant
 from nipype_power.io.outputs import OutputFolder
@@ -93,7 +93,9 @@ class SearchlightSummary(Analysis):
         folder.write_rows("searchlights", rows)
 
         averaged = {name: values[result.computed] for name, values in averaged.items()}
-        own = OwnMaps(space.restrict(result.computed), result.chance, result.all_maps, averaged)
+        own = AccuracyMaps(
+            space.restrict(result.computed), result.chance, result.all_maps, averaged
+        )
         self._results["maps_file"] = own.save_for_group(folder.path)
         headline, tested = _headline(samples, result, smoothness, options.alpha), None
         if options.inference != "voxel":

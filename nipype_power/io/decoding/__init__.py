@@ -1,5 +1,5 @@
 """From BOLD runs or contrast images to labelled volumes.
 
-`analyses` is the way in: `runs` pairs the files, `plans` reads all that is small,
-and `series` or `images` read the data.
+`analyses` is the way in. For runs, `runs` pairs the files, `plans` and `labelling` read all that
+is small, and `series` reads the data. For images, `images` does it all. Both give `samples`.
 """

@@ -6,7 +6,8 @@ from functools import partial
 
 from nipype_power.errors import InputError
 from nipype_power.io.decoding.images import ImageSource, lay_out_images
-from nipype_power.io.decoding.plans import holds_betas, plan_runs
+from nipype_power.io.decoding.labelling import plan_runs
+from nipype_power.io.decoding.plans import holds_betas
 from nipype_power.io.decoding.runs import by_participant, match_runs
 from nipype_power.io.decoding.samples import SampleSource
 from nipype_power.io.decoding.series import RunSource
@@ -33,15 +34,15 @@ def list_analyses(
     if not inputs.bold_files:
         if options.betas != "none":
             raise InputError("--betas estimates betas from --bold and --events. Leave it out.")
-        settings = {"keep_zeros": reading.keep_zeros, "num_threads": run.num_threads}
+        images = lay_out_images(inputs, options, reading, run.seed)
         return {
-            name: partial(ImageSource, scans, layout, inputs, options, **settings)  # type: ignore[arg-type]
-            for name, (scans, layout) in lay_out_images(inputs, options, reading, run.seed).items()
+            name: partial(ImageSource, scans, layout, inputs, options, reading, run.num_threads)
+            for name, (scans, layout) in images.items()
         }
     cohort, listed = match_runs(inputs, reading, options.motion_format)
 
     def open_runs(runs: list[Scan]) -> SampleSource:
-        betas = options.clean and holds_betas(runs, options)
+        betas = options.clean and holds_betas(runs[0], options)
         used = replace(options, clean=False) if betas else options
         plans = plan_runs(runs, used, listed, cross)
         source = RunSource(

@@ -56,7 +56,7 @@ def lay_out_images(
     cohort = match_cohort(scans, inputs, reading, table=table, classes=column)
     classes = [scan.condition for scan in cohort.scans]
     refuse_unknown_labels(options, classes)
-    if not len(rows := np.flatnonzero(analyzed(classes, options)).tolist()):
+    if not (rows := np.flatnonzero(analyzed(classes, options)).tolist()):
         raise InputError(f"No image has a class in column {column}. Check it.")
     cohort = replace(cohort, rows=[cohort.rows[row] for row in rows], design=cohort.design[rows])
 
@@ -81,10 +81,11 @@ def _from_table(
     """Return the contexts and the confounds of some of the cohort's scans, for their layout."""
     found: dict[str, Any] = {}
     if cross := inputs.given().get("cross"):
-        cells = (
-            read_column(table, cross, categorical=True).values if table.matching(cross) else None
-        )
-        own = [s.entities.get(cross, "") if cells is None else cells[s.table_row] for s in scans]
+        if table.matching(cross):
+            cells = read_column(table, cross, categorical=True).values
+            own = [cells[scan.table_row] for scan in scans]
+        else:
+            own = [scan.entities.get(cross, "") for scan in scans]
         found["contexts"] = spell_contexts(list(map(str, own)), cross)
     if columns := cohort.design.roles.get("confounds"):
         row_of = {(scan.path, scan.index): row for row, scan in enumerate(cohort.scans)}
@@ -103,12 +104,11 @@ class ImageSource(SampleSource):
         layout: SampleLayout,
         inputs: SampleInputs,
         options: SampleOptions,
-        *,
-        keep_zeros: bool,
+        reading: ReadingOptions,
         num_threads: int,
     ) -> None:
         self._scans, self._mask_file, self._surfaces = scans, inputs.mask_file, inputs.surfaces
-        self._keep_zeros, self._num_threads = keep_zeros, num_threads
+        self._keep_zeros, self._num_threads = reading.keep_zeros, num_threads
         self.layouts, self.options = {"first": layout}, options
 
     def full_space(self) -> Space:  # noqa: D102
@@ -178,7 +178,6 @@ def _within_participant(
         runs=np.repeat(np.arange(len(runs)), lengths),
         volumes=np.concatenate(list(map(np.arange, lengths))),
         groups=np.repeat(list(map(sessions.index, sessions)), lengths),
-        blocks=None,
         left_out_together="session" if len(set(sessions)) > 1 else "run",
         units=[
             replace(s, name="_".join(n), opened=None) for s, n in zip(firsts, names, strict=True)
@@ -193,34 +192,24 @@ def _across_participants(cohort: Cohort, seed: int) -> SampleLayout:
     runs = np.repeat(np.arange(len(people)), list(map(len, people.values())))
     labels = np.array([scan.condition for scan in cohort.scans])
     sites, families = (_one_each(cohort, role, runs) for role in ("site", "family"))
-    having = {label: len(set(runs[labels == label])) for label in np.unique(labels).tolist()}
-    if rare := [label for label, count in having.items() if count < 2]:
+    n_people = _count_with_each_class(labels, runs)
+    if rare := [label for label, count in n_people.items() if count < 2]:
         raise InputError(
             f"Only one participant has class {name_some(rare)}, so it is missing from the training "
             "data of that fold. Check the column, or pass --ignore-labels."
         )
-    if sites is not None and (alone := [c for c in having if len(set(sites[labels == c])) < 2]):
-        raise InputError(
-            f"Class {name_some(alone)} occurs at one site only, so it cannot be told from that "
-            "site. Add sites, or pass --ignore-labels."
-        )
-    cautions = []
-    if sites is not None and (n_pure := sum(len(set(labels[sites == s])) < 2 for s in set(sites))):
-        cautions.append(
-            f"At {n_pure} of the {len(set(sites))} sites everyone has the same class, which there "
-            "cannot be told from the site. The null allows for that, but the accuracy does not."
-        )
-    n_folds, together = min(_MOST_FOLDS, *having.values()), runs if families is None else families
-    folds = make_folds(len(labels), n_folds, seed=seed, strata=labels, families=together)
+    if sites is None:
+        n_folds = min(_MOST_FOLDS, *n_people.values())
+        together = runs if families is None else families
+        folds = make_folds(len(labels), n_folds, seed=seed, strata=labels, families=together)
     return SampleLayout(
         origin="images",
         labels=labels,
         runs=runs,
         volumes=np.array([scan.index for scan in cohort.scans]),
         groups=folds if sites is None else sites,
-        blocks=None,
         families=families,
-        cautions=tuple(cautions),
+        cautions=() if sites is None else _check_sites(labels, sites),
         left_out_together="fold" if sites is None else "site",
         units=[
             replace(own[0], name=name, entities={}, opened=None) for name, own in people.items()
@@ -229,7 +218,28 @@ def _across_participants(cohort: Cohort, seed: int) -> SampleLayout:
     )
 
 
+def _count_with_each_class(labels: Array, groups: Array) -> dict[str, int]:
+    """Return in how many groups, such as participants or sites, each class occurs."""
+    return {label: len(set(groups[labels == label])) for label in np.unique(labels).tolist()}
+
+
+def _check_sites(labels: Array, sites: Array) -> tuple[str, ...]:
+    """Refuse a class that only one site has. Return a caution if sites have only one class."""
+    if alone := [label for label, n in _count_with_each_class(labels, sites).items() if n < 2]:
+        raise InputError(
+            f"Class {name_some(alone)} occurs at one site only, so it cannot be told from that "
+            "site. Add sites, or pass --ignore-labels."
+        )
+    if not (n_pure := sum(len(set(labels[sites == site])) < 2 for site in set(sites))):
+        return ()
+    return (
+        f"At {n_pure} of the {len(set(sites))} sites everyone has the same class, which there "
+        "cannot be told from the site. The null allows for that, but the accuracy does not.",
+    )
+
+
 def _one_each(cohort: Cohort, role: str, people: Array) -> Array | None:
+    """Return each image's site or family, if given, or refuse a participant who has several."""
     labels = cohort.design.labels(role)
     if labels is not None and len(set(zip(people, labels, strict=True))) > people.max() + 1:
         (column,) = cohort.design.names(role)

@@ -25,8 +25,10 @@ def not_ignored(labels: Iterable[str], ignored: Sequence[str]) -> Array:
 def analyzed(labels: Iterable[str], options: SampleOptions) -> Array:
     """Tell which labels name a class that is neither ignored nor left unchosen."""
     labels = list(labels)
-    chosen = ~not_ignored(labels, options.classes) if options.classes else True
-    return not_ignored(labels, options.ignore_labels) & chosen
+    wanted = not_ignored(labels, options.ignore_labels)
+    if options.classes:
+        wanted &= np.isin(list(map(label_key, labels)), list(map(label_key, options.classes)))
+    return wanted
 
 
 def refuse_unknown_labels(options: SampleOptions, present: Collection[str]) -> None:
@@ -59,7 +61,7 @@ def read_labels(path: Path, lengths: Sequence[int], column: str | None) -> list[
         )
     starts = np.cumsum(lengths)[:-1] if len(table.rows) == sum(lengths) else np.empty(0, int)
     values = read_conditions(table, name or column or _class_column(table, starts)).values
-    return np.split(values, starts) * (1 if len(starts) else len(lengths))
+    return np.split(values, starts) if len(starts) else [values] * len(lengths)
 
 
 def _class_column(table: TextTable, starts: Array) -> str:
@@ -77,5 +79,6 @@ def _class_column(table: TextTable, starts: Array) -> str:
 
 
 def _counts(cells: list[str], starts: Array) -> bool:
+    """Tell whether a column's numbers only rise, or only stay the same, within each run."""
     steps = np.concatenate([np.diff(run) for run in np.split(parse_numbers(cells), starts)])
     return bool((steps > 0).all() or (steps == 0).all())

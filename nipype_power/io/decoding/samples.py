@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, Literal
@@ -49,10 +49,8 @@ class SampleLayout:
         The runs or, among contrast images, one scan of each participant.
     plans : sequence of RunPlan
         Of each run, if they are 4-D.
-    n_regressors : int
-        The most nuisance regressors of any run.
-    notes, cautions : tuple of str
-        What was dropped or filled in, and what looks wrong.
+    cautions : tuple of str
+        What looks wrong.
     left_out : dict
         The reason for each participant who was not analyzed.
     """
@@ -62,20 +60,17 @@ class SampleLayout:
     runs: Array
     volumes: Array
     groups: Array | None
-    blocks: Array | None
+    blocks: Array | None = None
     families: Array | None = None
     contexts: Array | None = None
     confounds: Array | None = None
     confound_names: tuple[str, ...] = ()
     lag_rows: Array | None = None
-    lag_seconds: tuple[float, ...] = ()
     left_out_together: Literal["run", "session", "participant", "fold", "site"]
     units: list[Scan]
     plans: Sequence[RunPlan] = ()
-    n_regressors: int = 0
-    notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
-    left_out: dict[str, str]
+    left_out: dict[str, str] = field(default_factory=dict)
 
     def arguments(self) -> dict[str, Any]:
         """Return the labels and their structure, as the methods take them with the ``series``."""
@@ -111,14 +106,23 @@ class SampleLayout:
     def folds_for(self, control: "SampleLayout") -> Array:
         """Return for each control volume the fold that left out its session, or each in turn."""
         folds = self.scheme.folds[np.unique(self.runs, return_index=True)[1]]
-        key = attrgetter("participant" if self.left_out_together == "participant" else "session")
-        own = (
-            dict(zip(map(key, self.units), folds, strict=True))
-            if self.left_out_together != "run"
-            else {}
-        )
-        by_run = [own.get(key(unit), folds[i % len(folds)]) for i, unit in enumerate(control.units)]
-        return np.array(by_run)[control.runs]
+        by_run = np.resize(folds, len(control.units))
+        if self.left_out_together != "run":
+            group_of = attrgetter(self.left_out_together)  # a scan's participant or session
+            fold_of = dict(zip(map(group_of, self.units), folds, strict=True))
+            for index, unit in enumerate(control.units):
+                by_run[index] = fold_of.get(group_of(unit), by_run[index])
+        return by_run[control.runs]
+
+    @property
+    def lag_seconds(self) -> tuple[float, ...]:
+        """The lags among which the folds choose, if they do."""
+        return tuple(self.plans[0].lags) if self.plans else ()
+
+    @property
+    def notes(self) -> list[str]:
+        """What was dropped from the runs, or filled in."""
+        return list(dict.fromkeys(note for plan in self.plans for note in plan.notes))
 
     @property
     def n_rows(self) -> int:
@@ -130,11 +134,11 @@ class SampleLayout:
         """What is classified."""
         return {"images": "image", "betas": "beta"}.get(self.origin, "volume")
 
-    @property
+    @cached_property
     def unit(self) -> str:
         """What one of ``units`` is called."""
-        several = len({unit.participant for unit in self.units})
-        return "participant" if several == len(self.units) > 1 else "run"
+        n_participants = len({unit.participant for unit in self.units})
+        return "participant" if n_participants == len(self.units) > 1 else "run"
 
 
 @dataclass(frozen=True)

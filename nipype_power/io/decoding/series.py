@@ -4,14 +4,15 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 
-from nipype_power.errors import InputError, name_some
-from nipype_power.io.decoding.labels import spell_contexts
+from nipype_power.errors import InputError
 from nipype_power.io.decoding.plans import RunPlan
+from nipype_power.io.decoding.run_layout import lay_out_runs
 from nipype_power.io.decoding.runs import Role
-from nipype_power.io.decoding.samples import Origin, SampleLayout, Samples, SampleSource
+from nipype_power.io.decoding.samples import Samples, SampleSource
 from nipype_power.io.images.files import open_image
 from nipype_power.io.images.volumes import check_grid
 from nipype_power.io.maps import MaskSummary, keep_columns, read_mask_of
@@ -25,7 +26,6 @@ from nipype_power.methods.first_level.model import fit_run, to_percent_change
 from nipype_power.methods.parallel import map_blocks, slices, spans
 from nipype_power.options.decoding import SampleOptions
 
-_ROLES: tuple[Role, ...] = ("first", "second", "control")
 _FEATURES_IN_FINGERPRINT = 512
 _FEATURES_PER_FIT = 2**15
 
@@ -43,12 +43,14 @@ class RunSource(SampleSource):
         surfaces: Sequence[str] = (),
         cross: str | None = None,
     ) -> None:
-        by_role = {role: [plan for plan in plans if plan.run.condition == role] for role in _ROLES}
+        by_role = {role: [p for p in plans if p.run.condition == role] for role in get_args(Role)}
         self._plans = {role: own for role, own in by_role.items() if own}
         self._mask_file, self.options, self._num_threads = mask_file, options, num_threads
         self._analyzed: tuple[Space, MaskSummary] | None = None
         self._surfaces = surfaces
-        self.layouts = {role: _layout(own, options, cross) for role, own in self._plans.items()}
+        self.layouts = {
+            role: lay_out_runs(own, options, cross) for role, own in self._plans.items()
+        }
         if isinstance(space := self.full_space(), VolumeSpace):
             for run in (plan.run for plan in plans if plan.run.condition != "second"):
                 check_grid(open_image(run.path), space.grid)
@@ -160,63 +162,3 @@ def _resampled(run: Scan, own: VolumeSpace, target: VolumeSpace) -> Iterator[Arr
     covered = ndimage.affine_transform(own.mask, order=0, mode="grid-constant", **resampling)
     for volume in run.source.read(own, keep_zeros=True):
         yield covered * ndimage.affine_transform(volume, order=1, mode="nearest", **resampling)
-
-
-def _layout(plans: Sequence[RunPlan], options: SampleOptions, cross: str | None) -> SampleLayout:
-    runs = [plan.run for plan in plans]
-    lengths = [len(plan.volumes) for plan in plans]
-    across = len({run.participant for run in runs}) > 1
-    groups = [run.participant if across else run.session for run in runs]
-    group_codes = np.repeat([groups.index(group) for group in groups], lengths)
-    by_time = not (runs[0].events_file or runs[0].labels_file)
-    cautions = []
-    if by_time and len(tasks := {run.entities.get("task") for run in runs}) > 1:
-        cautions.append(
-            f"The runs are of several tasks ({name_some(sorted(map(str, tasks)))}), but time-point "
-            "classes assume that all show the same stimulus."
-        )
-    if options.clean and not runs[0].confounds_file:
-        cautions.append("No confounds files were given, so head motion was not regressed out.")
-    mixed = all(len(set(plan.labels)) > 1 for plan in plans)
-    if options.clean and not plans[0].betas and not mixed:
-        cautions.append(
-            "Some runs hold one class only. Cleaning removes a run's mean, and with it much of "
-            "what tells that class from the others."
-        )
-    if plans[0].betas and not mixed:
-        cautions.append("Some runs hold one class only, which there cannot be told from the run.")
-    contexts = [
-        context
-        for plan in plans
-        for context in (
-            [plan.run.entities.get(cross or "", "")] * len(plan.labels)
-            if plan.contexts is None
-            else plan.contexts.tolist()
-        )
-    ]
-    lag_rows = [
-        np.searchsorted(plan.rows, list(plan.lags.values())) + part.start
-        for plan, part in zip(plans, spans(len(plan.rows) for plan in plans), strict=True)
-    ]
-    from_events: Origin = "betas" if plans[0].betas else "events"
-    return SampleLayout(
-        origin="time points" if by_time else from_events if runs[0].events_file else "table",
-        contexts=spell_contexts(contexts, cross) if cross else None,
-        lag_seconds=tuple(plans[0].lags),
-        lag_rows=np.hstack(lag_rows) if plans[0].lags else None,
-        labels=np.concatenate([plan.labels for plan in plans]),
-        runs=np.repeat(np.arange(len(plans)), lengths),
-        volumes=np.concatenate([plan.volumes for plan in plans]),
-        groups=group_codes,
-        families=group_codes if across else None,
-        blocks=np.hstack([p.blocks for p in plans if p.blocks is not None])
-        if runs[0].events_file
-        else None,
-        left_out_together="participant" if across else "session" if len(set(groups)) > 1 else "run",
-        units=runs,
-        plans=plans,
-        n_regressors=max(plan.confounds.shape[1] for plan in plans),
-        notes=tuple(dict.fromkeys(note for plan in plans for note in plan.notes)),
-        cautions=tuple(cautions),
-        left_out={},
-    )

@@ -13,6 +13,7 @@ from nipype_power.io.scans import Scan
 from nipype_power.io.tables import read_table
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.first_level import design_variance, run_weights
+from nipype_power.methods.first_level.model import cosine_drifts
 from nipype_power.methods.labels import label_key
 from nipype_power.options.decoding import SampleOptions
 from nipype_power.options.first_level import FirstLevelOptions
@@ -106,22 +107,23 @@ def design_betas(
 
     ``confounds`` has a row for each volume after the dummies.
     """
-    from nilearn.glm.first_level import make_first_level_design_matrix
-
     wanted, model = analyzed(events.trial_types, options), FirstLevelOptions()
-    cells = [
-        str(number if own and options.betas == "trial" else (label_key(kind), label_key(context)))
+    # Events with the same key share a regressor, which is known by the number of the first.
+    keys = [
+        number if own and options.betas == "trial" else (label_key(kind), label_key(context))
         for number, (kind, context, own) in enumerate(
             zip(events.trial_types, contexts, wanted, strict=True)
         )
     ]
     modeled = not_ignored(events.trial_types, options.ignore_labels)
-    firsts = np.array([cells.index(cell) for cell in cells])
+    firsts = np.array([keys.index(key) for key in keys])
     terms = np.unique(firsts[modeled])
     task = TaskModel([], [(str(first), "") for first in terms], model)
     responses = task.responses(replace(events, trial_types=firsts.astype(str)), timing.times)[:, 0]
-    drifts = make_first_level_design_matrix(timing.times, high_pass=model.high_pass).to_numpy()
-    matrix = np.hstack([np.hstack([responses, drifts])[-len(confounds) :], confounds])
+    drifts = cosine_drifts(timing.times, model.high_pass)
+    matrix = np.hstack(
+        [np.column_stack([responses, drifts, np.ones(len(drifts))])[-len(confounds) :], confounds]
+    )
     contrasts, terms = np.eye(matrix.shape[1])[: len(terms)][wanted[terms]], terms[wanted[terms]]
     if not len(terms):
         raise InputError(f"No event of {run.name} has a class. Check its events file.")

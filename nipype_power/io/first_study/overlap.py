@@ -33,7 +33,7 @@ def refuse_known_people(folder: FirstFolder, cohort: Cohort, *, reused_ids: bool
     return bool(first)
 
 
-def refuse_known_maps(folder: FirstFolder, study: Study, in_second: Array) -> None:
+def refuse_knaccuracy_maps(folder: FirstFolder, study: Study, in_second: Array) -> None:
     """Raise `InputError` for a map of the first sample, whatever its ID and file are now.
 
     ``in_second`` says where each of the first study's features is among the second one's.

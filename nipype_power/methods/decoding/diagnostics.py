@@ -12,7 +12,7 @@ from nipype_power.methods.decoding.classifiers import class_sums
 from nipype_power.methods.decoding.held_out import component_scores
 from nipype_power.methods.decoding.local.neighborhoods import Lattice
 from nipype_power.methods.decoding.reproducibility import reproducibility
-from nipype_power.methods.parallel import feature_slices, single_threaded_blas, slices
+from nipype_power.methods.parallel import feature_slices, fitting, single_threaded_blas, slices
 from nipype_power.methods.resampling import permutation_p, permutations
 
 N_COMPONENTS_SHOWN = 8
@@ -92,7 +92,7 @@ def local_smoothness(data: Array, mask: Array, offsets: Array) -> Array:
     every = np.arange(data.shape[1])
     ahead = Lattice(mask, np.eye(3, dtype=int)).around(every)
     links = np.zeros((2, len(every) + 1))  # the extra voxel stands for those outside the mask
-    for part in slices(len(every), 1024):
+    for part in slices(len(every), fitting(2 * len(data), 1024)):
         nearby, places = np.unique(np.vstack([every[part], ahead[part].T]), return_inverse=True)
         unit = Confounds.of(len(data)).standardize(data.take(nearby, axis=1))[0].T.copy()
         own, *adjacent = places.reshape(4, -1)

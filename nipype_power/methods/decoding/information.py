@@ -97,19 +97,14 @@ def information_test(
     seed, num_threads
         See `RunOptions`.
     """
-    check_inference(InferenceOptions(inference=inference, cluster_p=cluster_p), graph)
+    _check_inference(InferenceOptions(inference=inference, cluster_p=cluster_p), graph)
     if len({own.shape[1] for own in maps}) > 1 or min(map(len, maps)) < 2:
         raise InputError("Each participant needs maps of the same centers, with relabelings.")
     sizes = np.array([len(own) for own in maps])
     starts = np.cumsum(sizes) - sizes
     stack = np.vstack(maps, dtype=np.float32)
-    gain, variance = stack[starts].mean(axis=0, dtype=np.float64) - chance, 0.0
-    for own in np.split(stack, starts[1:]):
-        own -= own.mean(axis=0, dtype=np.float64)
-        variance += np.sort(own, axis=0)[:-1].var(axis=0)
-    # Without the best map, an effect does not hide itself by widening its own null. The median
-    # steadies a variance from few maps. Neither knows which map is real, so the test stays exact.
-    stack *= divide(1, np.sqrt((variance + np.median(variance)) / 2))
+    gain = stack[starts].mean(axis=0, dtype=np.float64) - chance
+    _standardize(stack, starts)
 
     picks = np.arange(1, sizes[0])[:, None]
     if len(maps) > 1:
@@ -150,7 +145,18 @@ def information_test(
     )
 
 
-def check_inference(options: InferenceOptions, graph: Graph | None) -> None:
+def _standardize(stack: Array, starts: Array) -> None:
+    """Standardize the maps in place, so that one of each participant adds up to a z."""
+    variance = np.zeros(stack.shape[1])
+    for own in np.split(stack, starts[1:]):
+        own -= own.mean(axis=0, dtype=np.float64)
+        variance += np.sort(own, axis=0)[:-1].var(axis=0)
+    # Without the best map, an effect does not hide itself by widening its own null. The median
+    # steadies a variance from few maps. Neither knows which map is real, so the test stays exact.
+    stack *= divide(1, np.sqrt((variance + np.median(variance)) / 2))
+
+
+def _check_inference(options: InferenceOptions, graph: Graph | None) -> None:
     """Refuse a test that cannot be run."""
     if options.inference in ("cluster", "tfce") and graph is None:
         raise InputError(f"--inference {options.inference} needs neighbors. Choose voxel or fdr.")
@@ -176,18 +182,15 @@ def fewest_informative(p_values: Array, alpha: float) -> Array:
     3
     """
     sums = np.cumsum(-np.log(np.sort(p_values, axis=0)[::-1]), axis=0)
-    critical = (
-        special.gammainccinv(np.arange(1, len(sums) + 1), alpha) - 1e-9
-    )  # a p of alpha passes
-    return np.logical_and.accumulate((critical <= sums.T).T[::-1]).sum(axis=0)
+    critical = special.gammainccinv(np.arange(1, len(sums) + 1), alpha)
+    significant = (critical - 1e-9 <= sums.T).T  # a p of exactly alpha passes
+    return np.logical_and.accumulate(significant[::-1]).sum(axis=0)
 
 
 def _sum_rows(stack: Array, picks: Array) -> Array:
     """Add up, for each row of ``picks``, the rows of the stack that it lists."""
-    ones, starts = (
-        np.ones(picks.size, dtype=stack.dtype),
-        np.arange(0, picks.size + 1, picks.shape[1]),
-    )
+    ones = np.ones(picks.size, dtype=stack.dtype)
+    starts = np.arange(0, picks.size + 1, picks.shape[1])
     return sparse.csr_array((ones, picks.ravel(), starts), (len(picks), len(stack))) @ stack
 
 

@@ -20,7 +20,7 @@ from nipype_power.methods.resampling import generator
 CLEAR_GAIN = 3.0
 """By how many null standard deviations another lag must beat the first one."""
 _N_COMPONENTS = 64
-_LARGEST_EXACT_PCA = 2048
+LARGEST_EXACT_PCA = 2048
 _LABELINGS_AT_ONCE = 16
 
 
@@ -92,11 +92,11 @@ class Lagged:
 
 def _narrowed(series: Array) -> Array:
     """Sum the features of very large data at random into fewer, which keeps the leading axes."""
-    if min(series.shape) <= _LARGEST_EXACT_PCA:
+    if min(series.shape) <= LARGEST_EXACT_PCA:
         return series
     rng, features = generator(0, "lags"), np.arange(series.shape[1])
     signs = rng.choice(np.array([-1, 1], dtype=series.dtype), len(features))
-    sums = sparse.csr_array((signs, (features, rng.permutation(features) % _LARGEST_EXACT_PCA)))
+    sums = sparse.csr_array((signs, (features, rng.permutation(features) % LARGEST_EXACT_PCA)))
     return np.vstack([series[rows] @ sums for rows in slices(len(series), 256)])
 
 

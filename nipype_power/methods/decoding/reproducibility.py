@@ -62,8 +62,11 @@ def reproducibility(
     Parameters
     ----------
     data : (volumes, features) array
+        The activity patterns.
     labels : (volumes,) array
+        The class of each volume.
     num_threads : int
+        Threads to use; they never change the result.
     """
     values = as_matrix(data, "data")
     codes = as_codes(labels, "labels", n_rows=len(values))

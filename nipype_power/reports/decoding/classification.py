@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from nipype_power.io.decoding import tables
-from nipype_power.io.decoding.own_maps import TestedMaps
+from nipype_power.io.decoding.accuracy_maps import TestedMaps
 from nipype_power.io.decoding.samples import SampleLayout, Samples
 from nipype_power.io.spaces import RegionSpace
 from nipype_power.methods.arrays import Array
@@ -133,8 +133,8 @@ def classification_answer(
     low, high = map(as_percent, result.interval)
     return sentences(
         f"Balanced accuracy{within_tolerance(options.tolerance)} is "
-        f"{as_percent(result.balanced_accuracy)} ({100 * (1 - options.alpha):g}% interval {low} to "
-        f"{high}), where guessing gives {as_percent(result.chance)}.",
+        f"{as_percent(result.balanced_accuracy)} ({100 * (1 - options.alpha):g}% confidence "
+        f"interval {low} to {high}), where guessing gives {as_percent(result.chance)}.",
         verdict,
         f"Cross-validation left out {describe_folds(layout)}.",
         what_was_used(layout, reading, result.fold_lags),
@@ -198,8 +198,8 @@ def _methods(samples: Samples, result: DecodingResult, options: DecodingOptions)
     return sentences(
         f"We predicted classes by {describe_classifier(options, result.n_components)}{selection}.",
         f"Cross-validation left out {describe_folds(layout)}, and all was fitted within the fold.",
-        "The score was the balanced accuracy, the mean of the classes' accuracies. Its interval is "
-        "Clopper and Pearson's, for an effective number of trials that came from "
+        "The score was the balanced accuracy, the mean of the classes' accuracies. Its confidence "
+        "interval is Clopper and Pearson's, for an effective number of trials that came from "
         f"{options.n_bootstraps:,} bootstrap draws of whole {resampled}, with their variance "
         "doubled for the training data that folds share.",
         f"It was tested by {describe_null(layout, result, options)}."

@@ -1,5 +1,6 @@
 """Accuracy against the number of runs, the smoothing and the number of voxels."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -58,7 +59,9 @@ def learning_part(found: LearningCurve, unit: str) -> Part:
     sizes, answer = found.n_runs, advise_on_runs(found, unit)
     with drawing(height=2.7) as page:
         axes = page.axes[0, 0]
-        curve(axes, sizes, *found.accuracy, series=0, label="accuracy, with its interval")
+        curve(
+            axes, sizes, *found.accuracy, series=0, label="accuracy, with its confidence interval"
+        )
         accuracy_axis(axes, found.chance)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_xlabel(f"training {unit}s")
@@ -80,9 +83,7 @@ def lag_part(columns: Mapping[str, Array], result: DecodingResult) -> Part:
         accuracy_axis(axes, result.chance)
         axes.set(xlabel="lag of the volumes behind the events (s)", xticks=lags)
         axes.legend()
-        caption = (
-            "Accuracy if all folds take one lag. The best is optimistic for having been picked."
-        )
+        caption = "Accuracy if all folds take one lag. Selection bias inflates the best."
         figure = page.finish("lags", caption)
     best, caution = int(accuracy.argmax()), ""
     if accuracy[best] > result.balanced.high:
@@ -106,12 +107,12 @@ def sweep_part(
     """Tell the best cell of each acquisition, and what it would score on new data."""
     answers = []
     for name, found in sweeps.items():
-        honest = "the folds are too few to correct that for having been picked"
+        nested = "the folds are too few to correct that for selection bias"
         if np.isfinite(found.nested.value):
-            honest = f"choosing without the test data gives {with_interval(found.nested)}"
+            nested = f"choosing without the test data gives {with_interval(found.nested)}"
         answers.append(
             f"The best setting{f' of the {name} acquisition' if len(sweeps) > 1 else ''} is "
-            f"{describe_cell(found.best, unit)}, at {as_percent(found.best['accuracy'])}; {honest}."
+            f"{describe_cell(found.best, unit)}, at {as_percent(found.best['accuracy'])}; {nested}."
         )
     cells = [{"acquisition": name, **cell} for name in sweeps for cell in sweeps[name].cells()]
     ranked = "at each smoothing level" if options.rerank else "once for all smoothing levels"
@@ -132,7 +133,7 @@ def sweep_blocks(cells: Sequence[Cell], chance: float, unit: str) -> list[Figure
     by_smoothing = len(levels) > 1
     along, between = ("fwhm_mm", "n_voxels") if by_smoothing else ("n_voxels", "fwhm_mm")
     columns = 2 if len(panels) == 4 else min(len(panels), _MOST_COLUMNS)
-    with drawing(-(-len(panels) // columns), columns, sharey=True) as page:
+    with drawing(math.ceil(len(panels) / columns), columns, sharey=True) as page:
         for axes, (name, classifier) in zip(page.axes.flat, panels, strict=False):
             for series, value in enumerate(counts if by_smoothing else levels):
                 wanted = {"acquisition": name, "classifier": classifier, between: value}
@@ -152,7 +153,9 @@ def sweep_blocks(cells: Sequence[Cell], chance: float, unit: str) -> list[Figure
         for axes in page.axes.flat[len(panels) :]:
             axes.set_visible(False)
         page.figure.legend(*page.axes[0, 0].get_legend_handles_labels(), loc="outside right center")
-        figure = page.finish("sweep", "Balanced accuracy of each setting, with its interval.")
+        figure = page.finish(
+            "sweep", "Balanced accuracy of each setting, with its confidence interval."
+        )
     rows = [
         [cell["acquisition"], describe_cell(cell, unit), with_interval(accuracy)]
         for cell, accuracy in zip(cells, zip(*estimates_in(cells), strict=True), strict=True)

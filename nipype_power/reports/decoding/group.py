@@ -90,7 +90,7 @@ def group_decoding_report(
         best = max(cells, key=lambda cell: cell["accuracy"])
         answer.append(
             f"The best setting on average is {describe_cell(best, 'voxel')}, at "
-            f"{as_percent(best['accuracy'])}, which is optimistic for having been picked."
+            f"{as_percent(best['accuracy'])}, which selection bias inflates."
         )
         sections.append(Section(SWEEP, sweep_blocks(cells, chance, "voxel")))
     key_numbers = [

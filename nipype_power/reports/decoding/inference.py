@@ -16,13 +16,14 @@ Tested = DecodingResult | SearchlightResult
 def what_was_used(layout: SampleLayout, reading: SampleOptions, fold_lags: Array) -> str:
     """Say which participants or volumes the answer rests on, and at which lag."""
     if layout.origin == "images":
-        ignored = f"Classes that were ignored: {', '.join(reading.ignore_labels)}."
         who = who_was_analyzed(layout.units, layout.left_out)
         if layout.unit == "run":
             who = f"This rests on {len(layout.labels):,} images of {len(layout.units):,} runs."
-        removed = f"It is after removing {listing(layout.confound_names)}."
+        ignored, confounds = reading.ignore_labels, layout.confound_names
         return sentences(
-            who, ignored * bool(reading.ignore_labels), removed * bool(layout.confound_names)
+            who,
+            f"Classes that were ignored: {', '.join(ignored)}." if ignored else "",
+            f"The images were residualized for {listing(confounds)}." if confounds else "",
         )
     left_out = f"Left out: {name_some(layout.left_out)}." if layout.left_out else ""
     if layout.origin == "betas":

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.decoding.own_maps import TestedMaps
+from nipype_power.io.decoding.accuracy_maps import TestedMaps
 from nipype_power.io.regions import region_cautions
 from nipype_power.io.spaces import RegionSpace
 from nipype_power.methods.decoding.information import InformationTest, fewest_informative

@@ -146,31 +146,33 @@ def within_tolerance(tolerance: int) -> str:
     return f" to within {count(tolerance, 'time point')}" if tolerance else ""
 
 
-def _describe_data(samples: Samples, options: SampleOptions) -> str:
-    layout, fwhm = samples.layout, options.smoothing_fwhm
-    nuisance = cleaning = ""
-    if layout.n_regressors:
-        nuisance = (
-            f" and {count(layout.n_regressors, 'nuisance signal')} ({listing(options.nuisance)})"
-        )
+def _describe_cleaning(samples: Samples, options: SampleOptions) -> str:
+    layout, nuisance = samples.layout, ""
+    if n_signals := max((plan.confounds.shape[1] for plan in layout.plans), default=0):
+        nuisance = f" and {count(n_signals, 'nuisance signal')} ({listing(options.nuisance)})"
     if layout.origin == "betas":
-        cleaning = (
+        return (
             f"The response to each {'class in each run' if options.betas == 'run' else 'trial'} "
             "was estimated in one model a run, with Glover's hemodynamic response, AR(1) noise, "
             f"drifts below {FirstLevelOptions.high_pass:g} Hz{nuisance}."
         )
-    elif options.clean and layout.origin != "images":
-        cleaning = (
+    if options.clean and layout.origin != "images":
+        return (
             f"From each run we regressed out a polynomial of degree {options.drift_degree}"
             f"{nuisance}, and then z-scored it."
         )
-    elif layout.confounds is not None:
+    if layout.confounds is not None:
         curved = layout.scheme.confounds and layout.scheme.confounds.curved
-        cleaning = (
+        return (
             f"We regressed {listing(layout.confound_names)} out of each {samples.space.unit}, as "
             "fitted on the training images of each fold"
             f"{', with ranks and squares where the classes depend on a curve' if curved else ''}."
         )
+    return ""
+
+
+def _describe_data(samples: Samples, options: SampleOptions) -> str:
+    layout, fwhm = samples.layout, options.smoothing_fwhm
     lags = listing([f"{lag:g}" for lag in sorted(layout.lag_seconds)])
     classes = {
         "time points": "Each time point of the repeated stimulus was a class "
@@ -186,7 +188,7 @@ def _describe_data(samples: Samples, options: SampleOptions) -> str:
         f"{count(len(layout.labels), layout.row)} of "
         f"{count(len(layout.units), layout.unit)},",
         f"smoothed with a Gaussian of {fwhm:g} mm FWHM." if fwhm else "without smoothing.",
-        cleaning,
+        _describe_cleaning(samples, options),
         classes.get(layout.origin, ""),
     )
 
@@ -209,15 +211,8 @@ def _data_section(samples: Samples) -> Section:
                 zip(layout.plans, np.bincount(layout.runs).tolist(), strict=True), 1
             )
         ]
-        header = [
-            "",
-            "Run",
-            "Session",
-            f"{layout.row.capitalize()}s used",
-            "Dummies",
-            "Mean FD (mm)",
-            "Read with",
-        ]
+        used = f"{layout.row.capitalize()}s used"
+        header = ["", "Run", "Session", used, "Dummies", "Mean FD (mm)", "Read with"]
         blocks.append(Table("The runs, and the files paired with each.", header, rows, folded=True))
     if layout.left_out:
         reasons = list(layout.left_out.items())

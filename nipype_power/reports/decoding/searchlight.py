@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nipype_power.io.decoding.own_maps import TestedMaps
+from nipype_power.io.decoding.accuracy_maps import TestedMaps
 from nipype_power.io.decoding.samples import Samples
 from nipype_power.io.decoding.variants import Prepared, Variant
 from nipype_power.io.spaces import Space, VolumeSpace

@@ -53,7 +53,7 @@ def test_a_fold_chooses_without_its_test_run_and_the_null_chooses_anew(gain, rng
 
 
 def test_very_large_data_still_find_their_lag(rng, monkeypatch):
-    monkeypatch.setattr("nipype_power.methods.decoding.lags._LARGEST_EXACT_PCA", 12)
+    monkeypatch.setattr("nipype_power.methods.decoding.lags.LARGEST_EXACT_PCA", 12)
     data, labels, runs, lags = lagged_study(rng, 1)
     assert (decode(data, labels, runs, lags=lags, n_permutations=0, **QUICK).fold_lags == 2).all()
 

@@ -169,7 +169,7 @@ class Listed(Neighborhoods):
 
     def _halve(self, centers: Array, most: int) -> list[Array]:
         """Cut along the widest axis, again and again, into equal groups of at most this size."""
-        if (n_groups := -(-len(centers) // most)) == 1:
+        if (n_groups := math.ceil(len(centers) / most)) == 1:
             return [centers]
         assert self._coordinates is not None
         places = self._coordinates[centers]

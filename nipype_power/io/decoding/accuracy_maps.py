@@ -20,7 +20,7 @@ MapName = tuple[str, tuple[tuple[str, Any], ...]]
 
 
 @dataclass(frozen=True)
-class OwnMaps:
+class AccuracyMaps:
     """Maps over the centers or regions of ``space``. Their file is a work file.
 
     Attributes
@@ -62,7 +62,7 @@ class TestedMaps:
 
     Attributes
     ----------
-    everyone : sequence of OwnMaps
+    everyone : sequence of AccuracyMaps
     accuracy : (centers,) array
         The mean balanced accuracy.
     test : InformationTest or None
@@ -73,7 +73,7 @@ class TestedMaps:
     alpha : float
     """
 
-    everyone: Sequence[OwnMaps]
+    everyone: Sequence[AccuracyMaps]
     accuracy: Array
     test: InformationTest | None
     summary: dict[str, Any]
@@ -81,7 +81,7 @@ class TestedMaps:
     alpha: float
 
 
-def on_shared_centers(paths: Sequence[str]) -> list[OwnMaps]:
+def on_shared_centers(paths: Sequence[str]) -> list[AccuracyMaps]:
     """Return everyone's maps at the centers that all have; nothing if there are none."""
     everyone = list(map(load_work, paths))
     features = np.array([_features_at(everyone[0].space, own.space) for own in everyone])
@@ -91,7 +91,7 @@ def on_shared_centers(paths: Sequence[str]) -> list[OwnMaps]:
     for index, kept in enumerate(features[:, shared]):
         own = everyone[index]
         others = {name: values[kept] for name, values in own.others.items()}
-        everyone[index] = OwnMaps(space, own.chance, own.accuracy[:, kept], others)
+        everyone[index] = AccuracyMaps(space, own.chance, own.accuracy[:, kept], others)
     return everyone
 
 
