@@ -24,7 +24,8 @@ from .reliability import Reliability
 from .replication import Replication
 from .scans import AverageMaps, JoinParticipants, ScanSummary
 from .similarity import MapSimilarity, PenetrationMap
-from .stability import CompareSubsamples, DrawSubsamples, StabilitySummary
+from .stability.steps import CompareSubsamples, DrawSubsamples
+from .stability.summary import StabilitySummary
 
 __all__ = [
     "AnalysisBlock",

@@ -10,7 +10,7 @@ from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
-from nipype_power.interfaces.study_size import StudySize
+from nipype_power.interfaces.study_size import GB, StudySize
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.repeats import Repeats, repeat_arguments
 from nipype_power.io.scans import PARTS
@@ -21,6 +21,8 @@ from nipype_power.options import ReliabilityOptions
 from nipype_power.options.inputs import RepeatedInputs
 from nipype_power.options.reliability import FORMS
 
+# Measured with benchmarks/validate_memory.py.
+_BYTES_PER_MODEL_VALUE = 64  # its bases between and within participants
 _BYTES_PER_FEATURE = 220  # the mean squares, the ICC with its interval, and the figures
 
 
@@ -63,8 +65,10 @@ class Reliability(Analysis):
     task = "Comparing sessions"
 
     def working_gb(self) -> float:
-        """Count the maps and the results; the analysis itself works on small blocks."""
-        return StudySize.of(self.inputs).peak_gb(1.1, _BYTES_PER_FEATURE, self.num_threads)
+        """Count the maps, the model and the results; the analysis itself works on small blocks."""
+        size = StudySize.of(self.inputs)
+        model_gb = _BYTES_PER_MODEL_VALUE * size.n_rows * size.n_regressors / GB
+        return size.peak_gb(1.1, _BYTES_PER_FEATURE, self.num_threads) + model_gb
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.reliability import reliability_report

@@ -25,7 +25,7 @@ _BRAIN_IN_BOX = 0.3
 # Measured with benchmarks/validate_memory.py.
 _WORKING_COPIES = 2
 _MAPS_IN_FIGURES = 20
-_BYTES_PER_PAIR = 250
+_BYTES_PER_PAIR = 450
 
 
 @with_inputs(SimilarityInputs, "in_files")
@@ -47,17 +47,15 @@ class _MapsAnalysis(Analysis):
     input_spec = _MapsInputSpec
 
     def working_gb(self) -> float:
-        """Allow for the maps as read, their ranks and signs, the figures and the table of pairs."""
+        """Allow for the maps as read, their ranks and signs, and the figures."""
         files, mask_file = self.inputs.in_files, self.inputs.given("mask_file")
         read_gb = compared_gb = maps_gb(files, mask_file)
         if mask_file is None:
             # The whole grid is read, since a thresholded map does not show where others have data.
             read_gb = data_gb(files)
             compared_gb = max(compared_gb, _BRAIN_IN_BOX * read_gb)
-        n_maps = count_maps(files)
-        figures_gb = _MAPS_IN_FIGURES * compared_gb / n_maps
-        pairs_gb = _BYTES_PER_PAIR * math.comb(n_maps, 2) / 2**30
-        return read_gb + _WORKING_COPIES * compared_gb + figures_gb + pairs_gb
+        figures_gb = _MAPS_IN_FIGURES * compared_gb / count_maps(files)
+        return read_gb + _WORKING_COPIES * compared_gb + figures_gb
 
 
 class MapSimilarity(_MapsAnalysis):
@@ -70,6 +68,11 @@ class MapSimilarity(_MapsAnalysis):
     """
 
     output_spec = _MapSimilarityOutputSpec
+
+    def working_gb(self) -> float:
+        """Add the table of pairs."""
+        n_pairs = math.comb(count_maps(self.inputs.in_files), 2)
+        return super().working_gb() + _BYTES_PER_PAIR * n_pairs / 2**30
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.similarity import similarity_report

@@ -1,7 +1,6 @@
 """Write a simulated study with a known truth, to try the other commands on."""
 
 import argparse
-import importlib
 from pathlib import Path
 
 from nipype_power.cli.running import add_seed_argument
@@ -39,5 +38,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def simulate(kind: str, folder: Path, seed: int) -> None:
     """Write a study of one of the `KINDS`, at its default size."""
-    module = importlib.import_module(f"nipype_power.simulate.{kind}")
-    getattr(module, f"simulate_{kind}")(folder, seed=seed)
+    from nipype_power import simulate as simulators
+
+    if kind == "cifti":
+        simulators.simulate_fmriprep(folder, file_format="cifti", seed=seed)
+    else:
+        getattr(simulators, f"simulate_{kind}")(folder, seed=seed)

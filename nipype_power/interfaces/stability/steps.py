@@ -1,4 +1,4 @@
-"""The three steps of the stability analysis: draw subsamples, compare them, summarize."""
+"""The first two steps of the stability analysis: draw subsamples, and compare their maps."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,56 +7,39 @@ import numpy as np
 from nipype.interfaces.base import File, TraitedSpec, traits
 
 from nipype_power.errors import InputError
-from nipype_power.interfaces.base import Analysis, Findings, Step
-from nipype_power.interfaces.declared import from_results, many_labels
+from nipype_power.interfaces.base import Step
+from nipype_power.interfaces.declared import many_labels
 from nipype_power.interfaces.specs import (
-    AnalysisOutputSpec,
     InputFile,
     NodeInputSpec,
     with_inputs,
     with_options,
 )
-from nipype_power.interfaces.stability_tables import (
-    agreement_rows,
-    curve_rows,
-    forecast_rows,
-    found_again_table,
-    headline,
-    membership,
-)
 from nipype_power.interfaces.study import StudyInputSpec, neighbors_in
 from nipype_power.interfaces.study_size import GB, StudySize
 from nipype_power.io.cohort import Cohort
-from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.study import Study, layout_of
 from nipype_power.io.tables.columns import Column
 from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrasts import contrast_titles
-from nipype_power.methods.findings import finding_numbers
 from nipype_power.methods.folds import quantile_bins
 from nipype_power.methods.glm import TFCE_MAP_BYTES
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.stability import (
-    METHODS,
     BehaviorEffect,
-    Comparisons,
     Effect,
-    StabilityResult,
     Subsamples,
     TaskEffect,
     compare_subsamples,
     draw_subsamples,
-    summarize,
 )
-from nipype_power.options import RunOptions, StabilityOptions
+from nipype_power.options import RunOptions
 from nipype_power.options.inputs import StabilityInputs
 from nipype_power.options.stability import ComparisonOptions, SubsampleOptions
 
 _BYTES_PER_FITTED_FEATURE = 330  # one subsample's maps, in all jackknife replicates
-_BYTES_PER_SUMMED_FEATURE = 800
-_BYTES_PER_LISTED_MEMBER = 20  # of subsamples.tsv
 
 
 @with_inputs(StabilityInputs)
@@ -81,10 +64,8 @@ class DrawSubsamples(Step):
         return StudySize.of(self.inputs).read_only_gb
 
     def _work(self, folder: OutputFolder) -> None:
-        options, contrasts = (
-            self.inputs.options(SubsampleOptions),
-            self.inputs.given("contrasts", []),
-        )
+        options = self.inputs.options(SubsampleOptions)
+        contrasts = self.inputs.given("contrasts", [])
         cohort = self.inputs.match(infer_condition=bool(contrasts))
         layout = layout_of(cohort)
         # Without any features, this only checks the contrasts and the measures, and finds curves.
@@ -112,21 +93,25 @@ class DrawSubsamples(Step):
         )
 
 
-class _DrawnInputSpec(NodeInputSpec):
+class DrawnInputSpec(NodeInputSpec):
+    """The inputs of the nodes that follow `DrawSubsamples`."""
+
     study_files = traits.List(InputFile(), mandatory=True, desc="from DrawSubsamples")
     subsamples_file = InputFile(mandatory=True, desc="from DrawSubsamples")
-
     contrasts = many_labels(desc="those that DrawSubsamples was given")
 
     def read(self, curved_confounds: bool) -> tuple[Study, Subsamples, dict[str, Effect]]:
+        """Return the study, its subsamples and its effects by name."""
         study = load_work(self.study_files[0], mapped=True)
         effects = _effects(study.brain, study, self.given("contrasts", []), curved_confounds)
         return study, load_work(self.subsamples_file), effects
 
     def membership(self) -> Array:
+        """Return who is in which subsample; see `Subsamples`."""
         return load_work(self.subsamples_file).membership
 
     def size(self) -> StudySize:
+        """Measure the study without reading its maps."""
         study = load_work(self.study_files[0], mapped=True)
         n_regressors = len(study.design.roles["confounds"]) + layout_of(study).sites.max()
         return StudySize(len(study.brain), study.brain.shape[1], int(n_regressors))
@@ -178,7 +163,7 @@ def _one_score_each(column: Column, layout: Layout) -> Array:
 
 
 @with_options(ComparisonOptions)
-class _CompareSubsamplesInputSpec(_DrawnInputSpec):
+class _CompareSubsamplesInputSpec(DrawnInputSpec):
     partitions = traits.List(traits.Int(), mandatory=True, desc="one of DrawSubsamples' blocks")
 
 
@@ -218,88 +203,3 @@ class CompareSubsamples(Step):
             for index, effect in enumerate(effects.values())
         ]
         self._results["comparisons_file"] = save_work(folder.path / "block.pkl", comparisons)
-
-
-@with_options(StabilityOptions)
-class _StabilitySummaryInputSpec(_DrawnInputSpec):
-    comparisons_files = traits.List(InputFile(), mandatory=True, desc="from CompareSubsamples")
-
-
-class _StabilitySummaryOutputSpec(AnalysisOutputSpec):
-    stability_table = File(desc="the curves: a row for each effect, method and n")
-    forecast_table = File(desc="forecast similarity at larger n, where the data support one")
-    agreement_table = File(desc="how the two methods' maps agree at each n")
-    found_again_table = File(desc="how often each finding of the whole sample is found at each n")
-    finding_maps = traits.List(File(), desc="each feature's finding number, one map an effect")
-    subsamples_table = File(desc="who was in which subsample")
-    penetration_maps = traits.List(File(), desc="mean number of subsamples that agree on a feature")
-    t_maps = traits.List(File(), desc="t map of the whole sample, one an effect")
-    analysis_mask = File(desc="the features that were analyzed")
-    sample_sizes = from_results(
-        int,
-        "stability.*.regression.forecast.n",
-        "for each effect, the forecast n for the target similarity, or None",
-    )
-    spearman = from_results(
-        float, "stability.*.regression.spearman", "its maps' correlation at the largest size"
-    )
-    replicates = from_results(
-        str, "stability.*.regression.verdict.replicates", "the verdict on each effect"
-    )
-
-
-class StabilitySummary(Analysis):
-    """Turn compared subsamples into curves, penetration maps and a sample-size forecast."""
-
-    input_spec = _StabilitySummaryInputSpec
-    output_spec = _StabilitySummaryOutputSpec
-
-    def working_gb(self) -> float:  # noqa: D102
-        inputs = self.inputs
-        maps = inputs.size().peak_gb(inputs.n_copies + 0.2, _BYTES_PER_SUMMED_FEATURE)
-        return maps + _BYTES_PER_LISTED_MEMBER * inputs.membership().size / GB
-
-    def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.stability import stability_report
-
-        options = self.inputs.options(StabilityOptions)
-        study, subsamples, effects = self.inputs.read(options.curved_confounds)
-        blocks = list(map(load_work, self.inputs.comparisons_files))
-        results = {
-            name: summarize(
-                effect, subsamples, Comparisons.join([block[index] for block in blocks])
-            )
-            for index, (name, effect) in enumerate(effects.items())
-        }
-        labelled = list(zip(entity_labels(list(results)), results.values(), strict=True))
-        self._results.update(
-            stability_table=folder.write_rows("stability", curve_rows(results)),
-            forecast_table=folder.write_rows("forecast", forecast_rows(results)),
-            agreement_table=folder.write_rows("agreement", agreement_rows(results)),
-            subsamples_table=folder.write_table("subsamples", membership(study, subsamples)),
-            found_again_table=folder.write_table("found_again", found_again_table(study, results)),
-            finding_maps=[
-                folder.write_map(study.space, _numbers(result), "finding", contrast=name)
-                for name, result in labelled
-            ],
-            analysis_mask=folder.write_mask(study.space),
-            t_maps=[folder.write_map(study.space, r.t, "t", contrast=name) for name, r in labelled],
-            penetration_maps=[
-                folder.write_map(
-                    study.space, counts, "penetration", contrast=name, method=method, n=n
-                )
-                for name, result in labelled
-                for method in METHODS
-                for n, counts in zip(result.sizes, result.penetration[method], strict=True)
-            ],
-        )
-        headlines = {name: headline(result, options) for name, result in results.items()}
-        settings = options.as_dict() | {"sizes": subsamples.sizes}
-        return Findings(
-            {"stability": headlines, **study.summary(), "settings": settings},
-            lambda: stability_report(study, results, options),
-        )
-
-
-def _numbers(result: StabilityResult) -> Array:
-    return finding_numbers([own.finding for own in result.recurrences], len(result.t))
