@@ -78,7 +78,7 @@ def test_demo_reads_well_on_a_phone_and_offline(tmp_path):
     if not shutil.which("chromium"):
         pytest.skip("the demo ran; looking at it needs chromium")
     links = look_at(index, 1200, tmp_path)["links"]
-    assert len(links) == 5
+    assert len(links) == 6
     for page in [index, *(index.parent / link for link in links)]:
         seen = look_at(page, 380, tmp_path)
         assert seen["width"] <= 380, page

@@ -43,6 +43,13 @@ _PARTS = {
         "power --images @sub-*.nii.gz --mask @mask.nii.gz --regions @regions.nii.gz",
         "samplesize",
     ),
+    "reliability": _Part(
+        "How reliable is my measure?",
+        "timeseries",
+        "reliability --timeseries @sub-*/func/*_timeseries.tsv --condition half "
+        "--participants @participants.tsv --confounds age",
+        "distribution",
+    ),
     "decoding": _Part(
         "Can I tell the moments of a movie apart, and from how many runs?",
         "movie",
