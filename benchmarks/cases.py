@@ -27,14 +27,16 @@ _FEW = "--n-permutations 50 --n-bootstraps 50"
 CASES = {
     "regress": Case("study", f"regress {_STUDY}", "--n-permutations 50"),
     "pls": Case("study", f"pls {_STUDY}", _FEW),
-    "stability": Case("study", f"stability {_STUDY} --n-partitions 2 {_FEW}", "--sizes 12"),
+    "stability": Case(
+        "study", f"stability {_STUDY} --n-partitions 1 {_FEW}", "--sizes 12 --n-partitions 2"
+    ),
     "contrast": Case("task", f"regress {_CONDITIONS} --contrast hard-easy", "--n-permutations 50"),
     "task-pls": Case("task", f"pls {_CONDITIONS} {_FEW}"),
     "reliability": Case(
         "timeseries", "reliability --timeseries sub-*/func/*timeseries.tsv --condition half"
     ),
     "budget": Case("timeseries", f"budget {_SCANS} {_COSTS}"),
-    "similarity": Case("study", "similarity sub-*1_*.nii.gz --threshold 1"),
+    "similarity": Case("study", "similarity sub-*[1-4]_*.nii.gz --threshold 1"),
     "power": Case("pilot", "power --images sub-*.nii.gz"),
     "power-tfce": Case(
         "movie",

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.cases import CASES, command_line
 from benchmarks.stopwatch import INTERFACES, PARTS
 
-_COLUMNS = [*INTERFACES, *(part for part in PARTS if part != "computing")]
+_COLUMNS = [*INTERFACES, "notebook", *(part for part in PARTS if part != "computing"), "staging"]
 
 
 def table() -> Iterator[str]:
@@ -23,7 +23,7 @@ def table() -> Iterator[str]:
             for name in CASES:
                 with redirect_stdout(None):
                     arguments = command_line(name, Path(folder), tiny=tiny)
-                seconds = _time(arguments)
+                seconds = _time(arguments) | _time(["--notebook", *arguments])
                 cells = " | ".join(f"{seconds.get(column, 0):.2f}" for column in _COLUMNS)
                 yield f"| {name} | {'tiny' if tiny else 'large'} | {cells} |"
 

@@ -9,10 +9,15 @@ from nilearn.surface import SurfaceImage
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nipype_power
+from benchmarks.cases import command_line
+from benchmarks.in_memory import keywords_for
 from nipype_power.cli import main
 from nipype_power.errors import InputError
+from nipype_power.io.tables.matrices import read_numbers
 from nipype_power.methods.regression import regress
+from nipype_power.notebook.command import Command
 from nipype_power.notebook.staging import Stage
+from nipype_power.options.naming import with_traits
 
 QUICK = {"behavior": "memory", "n_permutations": 20}
 
@@ -63,6 +68,20 @@ def test_objects_equal_the_command_and_are_saved(command, study, table, anonymou
     assert_array_equal(t.get_fdata(), known.get_fdata())
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("case", ["pls", "stability", "budget", "reliability", "similarity"])
+def test_data_in_memory_give_the_commands_answer(case, command, tmp_path):
+    arguments = command_line(case, tmp_path, tiny=True)
+    for path in tmp_path.rglob("*_outliers.tsv"):  # only a path leads to the files beside it
+        path.unlink()
+    result = getattr(nipype_power, arguments[0])(
+        **keywords_for([*arguments, "-o", str(tmp_path / "notebook")])
+    )
+    done = command(*arguments)
+    assert result.answer.splitlines() == done.results["answer"]
+    assert len(result.tables) + len(result.maps) > 0
+
+
 def test_features_are_aligned_by_index_or_taken_in_order(rng):
     ids = [f"p{number}" for number in range(15)]
     brain = pd.DataFrame(rng.normal(size=(15, 3)), ids, ["left", "right", "middle"])
@@ -97,6 +116,24 @@ def test_images_are_staged_without_rounding(tmp_path, rng):
     assert_array_equal(nib.load(path).get_fdata(), values)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "int64"])
+def test_features_are_staged_with_their_names_and_in_full(dtype, tmp_path, rng):
+    values = (1000 * rng.normal(size=(4, 3))).astype(dtype.lower())
+    table = pd.DataFrame(values, ["a", "b", "c", "d"], ["x", "-y", 7]).astype(dtype)
+    (path,) = Stage(tmp_path).with_paths({"images": table}, ["images"])["images"]
+    found = read_numbers(path)
+    assert (found.row_names, found.column_names) == (tuple("abcd"), ("x", "-y", "feature7"))
+    assert_array_equal(found.values.astype(values.dtype), values)
+
+
+def test_whole_numbers_are_staged_as_such(tmp_path):
+    """The readers take a lone zero for a value only in an image of integers."""
+    image = nib.Nifti1Image(np.arange(27, dtype=np.int16).reshape(3, 3, 3), np.eye(4))
+    (path,) = Stage(tmp_path).with_paths({"mask": image}, ["mask"])["mask"]
+    assert nib.load(path).get_data_dtype() == np.int16
+    assert_array_equal(nib.load(path).dataobj, image.dataobj)
+
+
 def test_nilearns_surface_images_give_both_hemispheres(rng):
     from nilearn.datasets import load_fsaverage
 
@@ -110,6 +147,10 @@ def test_nilearns_surface_images_give_both_hemispheres(rng):
 def test_each_function_shows_its_commands_keywords(name):
     function = getattr(nipype_power, name)
     assert inspect.signature(function).parameters["plugin"].default == "Linear"
+    command = Command(name, positional="data")
+    for keyword, action in command.actions.items():
+        if action.option_strings:
+            assert with_traits(f"--{keyword.replace('_', '-')}", command.actions) == f"`{keyword}`"
     assert all(
         f"\n{keyword}" in function.__doc__ for keyword in inspect.signature(function).parameters
     )

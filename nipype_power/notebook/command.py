@@ -2,25 +2,18 @@
 
 import argparse
 import inspect
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from nipype_power.cli.app import add_command
 from nipype_power.errors import InputError, RunError
-from nipype_power.options.naming import with_flags
-
-_FLAG = re.compile(r"(?<![^\s(/])--(no-)?([a-z][a-z0-9-]*+)(?!=)")
+from nipype_power.options.naming import with_flags, with_traits
 
 
-class _KeywordParser(argparse.ArgumentParser):
+class _RaisingParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{_with_keywords(message)}.")
-
-
-def _with_keywords(message: str) -> str:
-    return _FLAG.sub(lambda m: f"`{m[2].replace('-', '_')}{'=False' if m[1] else ''}`", message)
+        raise InputError(f"{message}.")
 
 
 class Command:
@@ -28,7 +21,7 @@ class Command:
 
     def __init__(self, name: str, positional: str) -> None:
         """Take ``positional`` as the keyword of the input that has no flag, if there is one."""
-        self.name, self._parser = name, _KeywordParser(prog=name, add_help=False)
+        self.name, self._parser = name, _RaisingParser(prog=name, add_help=False)
         add_command(self._parser, name)
         self.actions = {
             _flag(action)[2:].replace("-", "_") or positional: action
@@ -51,6 +44,15 @@ class Command:
 
     def run(self, settings: Mapping[str, Any]) -> None:
         """Run the command on `known` settings, whose files are paths."""
+        try:
+            arguments = self._parser.parse_args(self._command_line(settings))
+            arguments.prints_answer = False
+            arguments.run(arguments)
+        except (InputError, RunError) as error:
+            flagged = with_flags(str(error), self._parser.get_default("flag_of"))
+            raise type(error)(with_traits(flagged, self.actions)) from None
+
+    def _command_line(self, settings: Mapping[str, Any]) -> list[str]:
         flags: list[str] = []
         positional: list[str] = []
         for keyword, value in settings.items():
@@ -59,12 +61,7 @@ class Command:
                 flags += _flag_words(action, value)
             else:
                 positional += _texts(value)
-        arguments = self._parser.parse_args([*flags, "--", *positional] if positional else flags)
-        arguments.prints_answer = False
-        try:
-            arguments.run(arguments)
-        except (InputError, RunError) as error:
-            raise type(error)(_with_keywords(with_flags(str(error), arguments.flag_of))) from None
+        return [*flags, "--", *positional] if positional else flags
 
     def describe(self, leading: Sequence[inspect.Parameter]) -> tuple[inspect.Signature, str]:
         """Return a signature with every keyword, and numpydoc entries for all but the leading."""
@@ -75,7 +72,7 @@ class Command:
                 parameters.append(
                     inspect.Parameter(keyword, inspect.Parameter.KEYWORD_ONLY, default=default)
                 )
-                text = _with_keywords(str(action.help).replace("%%", "%"))
+                text = with_traits(str(action.help).replace("%%", "%"), self.actions)
                 text = text.replace("`", "").replace("*", r"\*")  # not markup
                 kind = f" : {{{', '.join(map(repr, action.choices))}}}" if action.choices else ""
                 entries.append(f"{keyword}{kind}\n    {text[0].upper()}{text[1:]}.")
@@ -92,13 +89,13 @@ def _texts(value: Any) -> list[str]:
 
 
 def _flag_words(action: argparse.Action, value: Any) -> Iterator[str]:
-    flag = _flag(action)
+    flag, texts = _flag(action), _texts(value)
     if action.nargs == 0:
         if bool(value) != action.default:
             yield flag if value else action.option_strings[-1]
-    elif action.nargs is None and len(_texts(value)) != 1:
-        raise InputError(f"{_with_keywords(flag)} takes one value, not {len(_texts(value))}.")
-    elif len(texts := _texts(value)) == 1:
+    elif action.nargs is None and len(texts) != 1:
+        raise InputError(f"{flag} takes one value, not {len(texts)}.")
+    elif len(texts) == 1:
         yield f"{flag}={texts[0]}"
     elif texts:
         # After a space, a contrast such as -mean is not taken for a flag.

@@ -14,9 +14,11 @@ from nipype_power.errors import InputError
 from nipype_power.io.maps import list_maps
 from nipype_power.io.names import participant_in
 from nipype_power.io.tables.reading import find_id_column
+from nipype_power.io.tables.writing import write_matrix
 from nipype_power.notebook.result import Result
 
 _SCANS = ("images", "timeseries", "matrices")
+_DIGITS = 9  # all that single precision, in which brain data are held, can tell apart
 _CIFTI_KINDS = {"ScalarAxis": "scalar", "SeriesAxis": "tseries", "LabelAxis": "label"}
 
 
@@ -29,37 +31,23 @@ class Stage:
     def with_paths(self, settings: Mapping[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
         """Return the settings with paths for the objects in some keywords, and the scans' IDs."""
         staged, table = dict(settings), settings.get("participants")
-        source = next((name for name in _SCANS if name in settings), "")
-        scans = settings.get(source)
-        if isinstance(scans, Mapping | pd.Series):
-            staged["participant_ids"] = [
-                str(name) for name, own in scans.items() for _ in _scans(own)
-            ]
-            staged[source] = [own for _, own in scans.items()]
-        elif isinstance(scans, np.ndarray | pd.DataFrame) and source == "images":
-            staged[source] = self._features(scans)
-        elif isinstance(scans, np.ndarray) and scans.ndim == 3:
-            staged[source] = list(scans)
+        source = next((name for name in _SCANS if name in settings), None)
+        if source:
+            staged |= self._as_scans(source, settings[source])
         if isinstance(table, pd.DataFrame):
-            if (column := settings.get("image_column")) in table:
-                paths = table[column].map(self._path, na_action="ignore")
-                table = table.assign(
-                    **{str(column): paths.map(os.path.abspath, na_action="ignore")}
-                )
-            staged["participants"] = self._with_ids(
-                table, "participants", settings.get("id_column")
-            )
+            staged["participants"] = self._participants(table, settings)
         for name in keywords:
             staged[name] = [
                 self._path(part) for own in _scans(staged[name]) for part in _parts(own)
             ]
 
-        are_objects = source and not any(map(_is_path, _scans(scans)))
         if (
-            are_objects
-            and "participant_ids" not in staged
-            and not _have_ids(source, staged[source])
+            not source
+            or "participant_ids" in staged
+            or any(map(_is_path, _scans(settings[source])))
         ):
+            return staged
+        if not _have_ids(source, staged[source]):
             if isinstance(table, pd.DataFrame) and _was_reordered(table):
                 raise InputError(
                     f"The {source} carry no IDs, and the participants' rows have been reordered. "
@@ -68,6 +56,17 @@ class Stage:
                 )
             staged["match_by_order"] = True
         return staged
+
+    def _as_scans(self, source: str, data: Any) -> dict[str, Any]:
+        """Return the settings that stand for a mapping or a stack of scans; none for a list."""
+        if isinstance(data, Mapping | pd.Series):
+            ids = [str(name) for name, own in data.items() for _ in _scans(own)]
+            return {source: [own for _, own in data.items()], "participant_ids": ids}
+        if isinstance(data, np.ndarray | pd.DataFrame) and source == "images":
+            return {source: self._features(data)}
+        if isinstance(data, np.ndarray) and data.ndim == 3:
+            return {source: list(data)}
+        return {}
 
     def _new_file(self, name: str) -> Path:
         path = self._folder / str(next(self._numbers)) / name
@@ -80,7 +79,7 @@ class Stage:
         if isinstance(item, Result):
             return str(item.folder)
         if isinstance(item, pd.DataFrame):
-            return self._write(item, "table")
+            return self._write_numbers(item, "table")
         if isinstance(item, np.ndarray):
             np.save(path := self._new_file("array.npy"), item)
         elif isinstance(item, nib.filebasedimages.FileBasedImage):
@@ -102,25 +101,42 @@ class Stage:
         table.to_csv(path, sep="\t", index=False, na_rep="n/a")
         return str(path)
 
-    def _with_ids(self, table: pd.DataFrame, name: str, id_column: str | None = None) -> str:
-        """Write a table whose IDs are in a column, or else in its index."""
+    def _participants(self, table: pd.DataFrame, settings: Mapping[str, Any]) -> str:
+        """Write a table with IDs in a column or in its index. Its cells may hold images."""
+        if (column := settings.get("image_column")) in table:
+            paths = table[column].map(self._path, na_action="ignore")
+            table = table.assign(**{str(column): paths.map(os.path.abspath, na_action="ignore")})
         named = [level for level in table.index.names if level and level not in table]
         columns = table.reset_index(named) if named else table
-        if not (id_column or find_id_column(list(map(str, columns)))):
+        if not (settings.get("id_column") or find_id_column(list(map(str, columns)))):
             columns = columns.assign(participant_id=table.index.get_level_values(0))
-        return self._write(columns, name)
+        return self._write(columns, "participants")
 
     def _features(self, values: np.ndarray | pd.DataFrame) -> str:
         if values.ndim != 2:
             raise InputError("An array of images must be participants × features. Or give images.")
-        table = pd.DataFrame(values).rename(
-            columns=lambda x: x if isinstance(x, str) else f"feature{x}"
+        if isinstance(values, np.ndarray):
+            return self._path(values)
+        table = values.rename(
+            columns=lambda name: name if isinstance(name, str) else f"feature{name}"
         )
-        if table.index.equals(pd.RangeIndex(len(table))):
-            return self._write(table, "features")
-        first = table.index.get_level_values(0).rename("participant_id")
-        has_ids = find_id_column(list(table))
-        return self._write(table if has_ids else table.set_index(first).reset_index(), "features")
+        if table.index.equals(pd.RangeIndex(len(table))) or find_id_column(list(table)):
+            return self._write_numbers(table, "features")
+        return self._write_numbers(table, "features", table.index.get_level_values(0))
+
+    def _write_numbers(self, table: pd.DataFrame, name: str, ids: pd.Index | None = None) -> str:
+        """Write a table that may be large: floats alone go ten times as fast as with pandas."""
+        if not all(dtype.kind == "f" for dtype in table.dtypes):
+            if ids is not None:
+                table = table.set_index(ids.rename("participant_id")).reset_index()
+            return self._write(table, name)
+        path, header = self._new_file(f"{name}.tsv"), list(map(str, table.columns))
+        values = table.to_numpy(float, na_value=np.nan)
+        if ids is None:
+            write_matrix(path, header, values, digits=_DIGITS)
+        else:
+            write_matrix(path, ["participant_id", *header], values, list(ids), digits=_DIGITS)
+        return str(path)
 
 
 def _is_path(value: Any) -> bool:
@@ -148,9 +164,10 @@ def _parts(item: Any) -> list[Any]:
 
 
 def _have_ids(source: str, paths: list[str]) -> bool:
-    if source == "images":
-        return any(scan.participant for scan in list_maps(paths))
-    return any(map(participant_in, paths))
+    if any(map(participant_in, paths)):
+        return True
+    # A table of features, or a file with several maps, may name them inside.
+    return source == "images" and any(scan.participant for scan in list_maps(paths))
 
 
 def _was_reordered(table: pd.DataFrame) -> bool:
@@ -165,7 +182,8 @@ def _unrounded(image: Any) -> tuple[Any, str]:
             darrays=image.darrays, meta=image.meta, labeltable=image.labeltable
         ), ".gii"
     values = np.asanyarray(image.dataobj)
-    values = values if values.dtype.kind == "f" else values.astype(np.float32)
+    if values.dtype.kind not in "iuf":
+        values = values.astype(np.float32)
     if isinstance(image, nib.Cifti2Image):
         rows, columns = (type(image.header.get_axis(axis)).__name__ for axis in (0, 1))
         kind = ("p" if columns == "ParcelsAxis" else "d") + _CIFTI_KINDS.get(rows, "conn")
