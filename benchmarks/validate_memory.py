@@ -23,7 +23,8 @@ FEW = ["--n-permutations", "250"]
 FEW_STUDIES = ["--n-studies", "40", "--max-n", "60", "--sizes", "60"]
 ANALYSES = {
     "power": ["power", "--behavior", "score", *FEW_STUDIES, "--max-n", "1000"],
-    "power-tfce": ["power", "--behavior", "score", "--inference", "tfce", *FEW_STUDIES],
+    "power-groups": ["power", "--group", "group", *FEW_STUDIES],
+    "power-fdr": ["power", "--behavior", "score", "--inference", "fdr", *FEW_STUDIES],
     "replicate": ["replicate", "--behavior", "score", *FEW],
     "regress": ["regress", "--behavior", "score", *FEW],
     "contrast": ["regress", "--group", "group", "--contrast", "a - b", *FEW],

@@ -6,6 +6,7 @@ from nipype_power.interfaces.base import Findings
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.jobs import SplitAnalysis
 from nipype_power.interfaces.power.inputs import PowerInputSpec
+from nipype_power.interfaces.power.memory import power_gb, simulation_gb
 from nipype_power.interfaces.power.planning import SCOUTING_PROGRESS, plan_study
 from nipype_power.interfaces.power.results import summarize, write_curves, write_maps
 from nipype_power.interfaces.specs import AnalysisOutputSpec
@@ -15,9 +16,6 @@ from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import stage
 from nipype_power.methods.power.simulation import Simulation
 from nipype_power.methods.power.studies import Detections
-from nipype_power.reports.content import Report
-from nipype_power.reports.power.grant import grant_paragraph
-from nipype_power.reports.references import cited_in
 
 _Prepared = tuple[StudyPlan, Simulation | None]
 
@@ -60,11 +58,15 @@ class RFTPower(SplitAnalysis[_Prepared, list[Detections]]):
     input_spec = PowerInputSpec
     output_spec = _PowerOutputSpec
     task = "Power"
+    _is_prepared = False  # true of the node that `AnalysisBlock` takes over
 
     def working_gb(self) -> float:  # noqa: D102
-        return self.inputs.working_gb()
+        if self._is_prepared or self.inputs.given("prepared_file"):
+            return simulation_gb(self.inputs, self.num_threads)
+        return power_gb(self.inputs, self.num_threads)
 
     def prepare(self) -> _Prepared:  # noqa: D102
+        self._is_prepared = True
         return plan_study(self.inputs, self.run_arguments())
 
     def fit(self, prepared: _Prepared, job: Job) -> list[Detections]:  # noqa: D102
@@ -76,6 +78,10 @@ class RFTPower(SplitAnalysis[_Prepared, list[Detections]]):
     def _conclude(
         self, folder: OutputFolder, prepared: _Prepared, fitted: list[Detections]
     ) -> Findings:
+        from nipype_power.reports.power.grant import grant_paragraph
+        from nipype_power.reports.power.report import power_report
+        from nipype_power.reports.references import cited_in
+
         plan, simulation = prepared
         if simulation:
             plan = plan.with_results(simulation, fitted)
@@ -90,10 +96,4 @@ class RFTPower(SplitAnalysis[_Prepared, list[Detections]]):
             **plan.evidence.summary(),
             "settings": plan.options.as_dict() | plan.effect_options.as_dict(),
         }
-
-        def report() -> Report:
-            from nipype_power.reports.power.report import power_report
-
-            return power_report(plan)
-
-        return Findings(results, report)
+        return Findings(results, lambda: power_report(plan))

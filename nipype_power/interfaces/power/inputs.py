@@ -18,7 +18,6 @@ from nipype_power.io.power.evidence import Evidence, pilot_of_map, read_any_spac
 from nipype_power.io.power.pilot import read_pilot_study
 from nipype_power.io.power.plan import StudyPlan
 from nipype_power.io.regions import read_regions, region_cautions
-from nipype_power.io.sizes import maps_gb
 from nipype_power.io.spaces import EdgeSpace, Region, Space, VolumeSpace
 from nipype_power.io.statistic_map import read_statistic_map
 from nipype_power.methods.arrays import Array
@@ -37,7 +36,6 @@ from nipype_power.options.declaration import refuse_set
 from nipype_power.options.inputs import AnatomyInputs, PowerInputs, RegionInputs
 from nipype_power.options.power import EffectOptions, PowerOptions
 
-_TABLES_GB, _SIMULATION_GB = 0.3, 0.5
 _WITHOUT_IMAGES = (
     *("stat_map", "mask_file", "search_mask_file", "smoothness_file", "surfaces"),
     *vars(RegionInputs()),
@@ -50,11 +48,10 @@ _WITHOUT_IMAGES = (
 class PowerInputSpec(StudyInputSpec, SplitInputSpec):
     """A pilot, a published peak or a stated effect, and the planned study."""
 
-    def working_gb(self) -> float:
-        """Estimate the memory of the analysis, from headers alone."""
-        baselines = maps_gb(self.given("baseline_files", ()), self.given("mask_file"))
-        own = _TABLES_GB if self.inference == "voxel" else _SIMULATION_GB
-        return own + 6 * (self.maps_gb() + baselines)
+    @property
+    def has_images(self) -> bool:
+        """Whether the data of a pilot's participants were given."""
+        return bool(self.image_files() or self.given("timeseries_files"))
 
     @property
     def is_stated(self) -> bool:
@@ -65,9 +62,8 @@ class PowerInputSpec(StudyInputSpec, SplitInputSpec):
     def read_evidence(self) -> Evidence:
         """Check that the inputs fit together, and read the pilot or the mask."""
         given, effect, options = self.given, self.options(EffectOptions), self.options(PowerOptions)
-        has_images = bool(self.image_files() or given("timeseries_files"))
-        self._check(effect, options, has_images=has_images)
-        if has_images:
+        self._check(effect, options)
+        if self.has_images:
             return self._read_images()
         refuse_set(self.data(), "only goes with --images", but=_WITHOUT_IMAGES)
         if given("stat_map"):
@@ -84,8 +80,8 @@ class PowerInputSpec(StudyInputSpec, SplitInputSpec):
             return Evidence(space, self._stated_smoothness(space), mask_summary=of_mask)
         return Evidence(space, None, mask_summary=of_mask)
 
-    def _check(self, effect: EffectOptions, options: PowerOptions, *, has_images: bool) -> None:
-        has_map = bool(self.given("stat_map"))
+    def _check(self, effect: EffectOptions, options: PowerOptions) -> None:
+        has_images, has_map = self.has_images, bool(self.given("stat_map"))
         ways = [has_map, effect.effect_size is not None, effect.published_peak, options.fixed_n]
         if sum(map(bool, ways)) > 1 or (has_images and has_map) or not (has_images or any(ways)):
             raise InputError(

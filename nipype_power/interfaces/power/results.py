@@ -11,7 +11,6 @@ from nipype_power.io.power.plan import StudyPlan, whole_number
 from nipype_power.io.spaces import VolumeSpace
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.power.curves import PlaceCurves, to_recruit
-from nipype_power.reports.power.phrases import name_of_place
 
 
 def write_maps(folder: OutputFolder, plan: StudyPlan) -> dict[str, Any]:
@@ -105,7 +104,7 @@ def summarize(plan: StudyPlan) -> dict[str, Any]:
             "sizes": [result.summary(n) for n in plan.options.reported_sizes],
         }
     elif plan.options.region_mean:
-        peaks = [{"label": name_of_place(plan, plan.peak), **best}]
+        peaks = [{"label": plan.best_region, **best}]
     else:
         peaks = [space.locate(plan.peak) | {"n_features": len(plan.best.members), **best}]
     return found | {

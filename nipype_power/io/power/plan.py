@@ -73,6 +73,11 @@ class StudyPlan:
         return self.places[0]
 
     @property
+    def best_region(self) -> str:
+        """For a test of means, the name of the region that the answer is about."""
+        return self.regions[self.peak].name if self.regions else "the region"
+
+    @property
     def by_region(self) -> list[tuple[Region, PlaceCurves]]:
         """Each region with its curves."""
         return list(zip(self.regions, self.places[1:], strict=True))

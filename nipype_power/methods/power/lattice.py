@@ -28,13 +28,17 @@ class LatticeTable:
     Parameters
     ----------
     ball : Ball
+        The whole ball, with its noise.
     ball_sizes : (balls,) array of int
         Voxels in each cut ball, rising.
     design : StudyDesign
-    n : (sample sizes,) array of int, rising
+        The planned test.
+    n : (sample sizes,) array of int
+        Participants analyzed, rising.
     threshold : callable
         Gives the thresholds for an array of error df.
     n_draws, seed, num_threads, progress
+        As in `power_from_effect`.
     """
 
     def __init__(
@@ -51,11 +55,8 @@ class LatticeTable:
         progress: Progress,
     ) -> None:
         def height(df: Array) -> Array:
-            return (
-                np.sqrt(design.numerator_df * threshold(df))
-                if design.numerator_df
-                else threshold(df)
-            )
+            k = design.numerator_df
+            return np.sqrt(k * threshold(df)) if k else threshold(df)
 
         df = design.df(n)
         knots = _KNOTS[: np.searchsorted(_KNOTS, df[-1]) + 1]
@@ -142,8 +143,10 @@ def _margins(
             # The effect lies along one of the numerator's fields; the others only use up room.
             room -= sum_of_squares(df + numerator_df - 1) - error
             margin = (np.sqrt(room.clip(min=0)) - z) * (z**2 < room)
-        np.minimum.accumulate([margin[part].min(axis=0) for part in parts], out=found)
-    return margins
+        for part, lowest in zip(parts, found, strict=True):
+            np.minimum.reduce(margin[part], out=lowest)
+    # Each cut ball holds the smaller ones.
+    return np.minimum.accumulate(margins, axis=1)
 
 
 class _SumsOfSquares:

@@ -21,6 +21,7 @@ MAX_BLOCKS = 30
 """A larger pilot is left out several families at a time, which bounds time and memory."""
 
 _MIN_GROUP = 2
+_SINGULAR = 1e-10
 _MIN_VARIANCE_LEFT = 0.01  # keeps a feature that varies in one participant alone finite
 
 
@@ -62,11 +63,15 @@ class PilotSample:
     Attributes
     ----------
     brain : (participants, features) array
+        One map a participant.
     design : StudyDesign
+        The pilot's test.
     regressors : (participants, contrasts) array or None
         The tested columns; None tests the mean.
     confounds : Confounds
+        With the sites.
     families : (participants,) array of int
+        Relatives share a number.
     """
 
     brain: Array
@@ -194,32 +199,45 @@ class PilotSample:
             About how many independent values the features hold. With few, a participant's noise
             is poorly known, and the weights stay nearly equal.
         """
-        weights = 1 / (self.noise + 2 / n_independent)
+        weighted = self._model / (self.noise[:, None] + 2 / n_independent)
+        sums = weighted.T @ self._model, _project(weighted.T, self.residuals)
+        values = self._effects_without(np.zeros(len(weighted), dtype=bool), weighted, *sums)
         n_blocks = self.blocks.max() + 1
-        influence = np.array(
-            [self._effects(self.blocks != block, weights) for block in range(n_blocks)]
-        )
+        influence = np.empty((n_blocks, *values.shape), dtype=np.float32)
+        for block in range(n_blocks):
+            influence[block] = self._effects_without(self.blocks == block, weighted, *sums)
         influence -= influence.mean(axis=0)
         influence *= -np.sqrt(1 - 1 / n_blocks)
         df = min(n_blocks - 1, self.n_families - self.design.n_parameters)
-        return EffectEstimates(self._effects(self.blocks >= 0, weights), influence, df)
+        return EffectEstimates(values, influence, df)
 
-    def _effects(self, kept: Array, weights: Array) -> Array:
-        """Return the effects, of shape (contrasts, features), in the ``kept`` participants."""
-        coefficients, residuals = self._fit
-        root_weights = np.sqrt(weights) * kept
-        solver = np.linalg.pinv(self._model * root_weights[:, None], rcond=1e-7) * root_weights
-        basis = orthonormal(self._model * kept[:, None], scale=1)
-        projections = np.vstack([solver[: len(coefficients)], basis.T]).astype(residuals.dtype)
-        change, refitted = np.split(projections @ residuals, [len(coefficients)])
-        left = 1 - (residuals[~kept] ** 2).sum(axis=0) - (refitted**2).sum(axis=0)
-        df = kept.sum() - basis.shape[1]
+    def _effects_without(self, out: Array, weighted: Array, gram: Array, moments: Array) -> Array:
+        """Return the effects, of shape (contrasts, features), without some participants.
+
+        ``gram`` and ``moments`` are the products of the ``weighted`` model with the model and with
+        the residuals, in everyone. So only those who are left out need to be read.
+        """
+        coefficients, model, residuals = self._fit[0], self._model[out], self.residuals[out]
+        inverse = np.linalg.pinv(gram - weighted[out].T @ model, _SINGULAR, hermitian=True)
+        solver = inverse[: len(coefficients)]
+        change = _project(solver, moments) - _project(solver @ weighted[out].T, residuals)
+        # The others' residuals shrink further, once the model is fitted to them alone.
+        variances, axes = np.linalg.eigh(np.eye(len(gram)) - model.T @ model)
+        estimable = variances > _SINGULAR
+        refitted = _project((model @ axes[:, estimable] / variances[estimable] ** 0.5).T, residuals)
+        left = 1 - np.einsum("if,if->f", residuals, residuals) - (refitted**2).sum(axis=0)
+        df = int(np.sum(~out) - estimable.sum())
         scale = hedges_factor(df) * np.sqrt(df / self.information)
         if self.design.name == "correlation":
             # A correlation grows with the range of the scores, which is a matter of chance too.
-            scale *= self._model[kept, 0].std(ddof=1) / self._model[:, 0].std(ddof=1)
+            scale *= self._model[~out, 0].std(ddof=1) / self._model[:, 0].std(ddof=1)
         effects = scale * (coefficients + change) / np.sqrt(left.clip(min=_MIN_VARIANCE_LEFT))
         return effects.astype(np.float32)
+
+
+def _project(rows: Array, maps: Array) -> Array:
+    """Multiply in the precision of the maps, which spares a copy of them."""
+    return np.dot(rows.astype(maps.dtype), maps)
 
 
 def hedges_factor(df: float) -> float:

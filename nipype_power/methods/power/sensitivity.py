@@ -29,6 +29,7 @@ class InfluentialParticipant:
     Attributes
     ----------
     row : int
+        Their place in the pilot.
     sample_size : float
         What the others support, at the whole pilot's smoothness; infinite if they support none.
     noise : float
@@ -52,6 +53,7 @@ def influential_participant(
     Parameters
     ----------
     pilot : Pilot
+        With its participants' maps; of a statistic map, nobody can be named.
     result : PowerResult
         The pilot's plan.
     seed : int
@@ -93,10 +95,9 @@ def influential_at(
     found = []
     for row in dict.fromkeys(map(int, suspects)):
         try:
-            others = sample.without(row)
+            without = plan_again(sample.without(row))
         except InputError:  # the rest are too few to test
             continue
-        without = plan_again(others)
         smaller, larger = sorted([without, sample_size])
         decides = bool(np.isfinite(smaller) and larger >= DECISIVE_FACTOR * smaller)
         noise = float(divide(sample.noise[row], np.median(sample.noise)))

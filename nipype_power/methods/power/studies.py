@@ -67,8 +67,9 @@ class Simulator:
     noise : (maps, features) array
         In single precision, with a mean square of 1 at each feature.
     graph : Graph or None
-    design : StudyDesign
-    options : PowerOptions
+        The features' neighbors, without which there are no clusters and no TFCE.
+    design, options : StudyDesign, PowerOptions
+        The planned study.
     """
 
     noise: Array
@@ -105,9 +106,11 @@ class Simulator:
         places : sequence of arrays of int
             The features of each place.
         n, n_studies : int
+            The participants of each study, and the number of studies.
         planned_only : bool
             Whether to skip the other tests.
         seed, num_threads, progress
+            As in `power_from_effect`.
         """
         effect = ratios.astype(np.float32)
         tests = _Tests(self, n, self.tests[:1] if planned_only else self.tests)
@@ -157,7 +160,8 @@ class Simulator:
         regressor, model = _planned_model(self.design, n, rng)
         # No noise map is used twice before all have been used once.
         used = rng.permutation(np.resize(rng.permutation(n_maps), n))
-        signs = np.eye(n_maps)[used] * rng.choice([-1, 1], (n, 1))
+        signs = np.zeros((n, n_maps))
+        signs[np.arange(n), used] = rng.choice([-1, 1], n)
         draws = model.relabel("auto", RELABELINGS_PER_STUDY, int(rng.integers(2**31)))
         return _Study(model, regressor, signs, draws.all())
 

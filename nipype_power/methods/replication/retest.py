@@ -140,7 +140,7 @@ def _reached_by_flips(result: GLMResult, count: int, seed: int) -> Array:
     model = result.fitted.model
     residuals = unit_residuals(result.fitted.values().astype(np.float64), model.nuisance)[0]
     reached = np.zeros(residuals.shape[1])
-    for block in model.relabel("auto", count, seed).blocks():
+    for block in model.relabel("auto", count, seed).blocks(n_values=model.tested.size):
         along = np.tensordot(block, residuals, 1)
         flipped = along[:, 0] if result.numerator_df == 1 else np.linalg.norm(along, axis=1)
         reached += np.sum(flipped >= result.partial_r - 1e-6, axis=0)

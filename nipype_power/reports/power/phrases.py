@@ -26,7 +26,7 @@ _DESIGNS = {
 def name_of_place(plan: StudyPlan, feature: int, *, cited: bool = False) -> str:
     """Say where a feature is, with its anatomical name if known, and if ``cited`` its atlas."""
     if plan.options.region_mean:
-        return plan.regions[feature].name if plan.regions else "the region"
+        return plan.best_region
     space = plan.space
     label, (name,) = str(space.locate(feature)["label"]), anatomical_names(space, [feature])
     if not name:
