@@ -82,6 +82,7 @@ class RFTPower(SplitAnalysis[_Prepared, list[Detections]]):
         from nipype_power.reports.power.report import power_report
         from nipype_power.reports.references import cited_in
 
+        self._is_prepared = False
         plan, simulation = prepared
         if simulation:
             plan = plan.with_results(simulation, fitted)

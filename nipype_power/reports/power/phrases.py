@@ -71,7 +71,7 @@ def describe_effect(plan: StudyPlan, size: float) -> str:
 
 def describe_alternatives(plan: StudyPlan) -> str:
     """Say how many participants other effect sizes would need."""
-    needs = []
+    needs: list[str] = []
     for other in plan.best.alternatives:
         n = plan.best.likely_sample_size if plan.is_lower_bound else other.sample_size
         number = describe_need(other, n) + ("" if needs else " participants")
