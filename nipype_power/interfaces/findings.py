@@ -139,7 +139,8 @@ def _maps(result: GLMResult) -> dict[str, Array]:
     return maps
 
 
-def _extents(space: Space, sets: Sequence[Array]) -> Columns:
+def extent_columns(space: Space, sets: Sequence[Array]) -> Columns:
+    """Return the columns that say how large each set of features is."""
     extents = [space.extent(members) for members in sets]
     return {
         "n_features": [len(members) for members in sets],
@@ -148,7 +149,8 @@ def _extents(space: Space, sets: Sequence[Array]) -> Columns:
     }
 
 
-def _places(space: Space, peaks: Sequence[int]) -> Columns:
+def place_columns(space: Space, peaks: Sequence[int]) -> Columns:
+    """Return the columns that say where each of these features lies."""
     places = [space.locate(peak) for peak in peaks]
     coordinates = [place.get("mm", [None] * 3) for place in places]
     return {
@@ -167,9 +169,9 @@ def _findings(result: GLMResult, space: Space) -> Columns:
         "effect_size": [finding.effect_size for finding in found],
         "effect_size_type": [result.effect_size_type] * len(found),
         **_forecasts(result),
-        **_extents(space, [finding.members for finding in found]),
+        **extent_columns(space, [finding.members for finding in found]),
         "peak_statistic": result.statistic[peaks].tolist(),
-        **_places(space, peaks),
+        **place_columns(space, peaks),
     }
 
 
@@ -192,7 +194,7 @@ def _clusters(result: GLMResult, space: Space) -> Columns:
         return {}
     inside, peaks = np.flatnonzero(found.labels), found.peaks
     members = [inside[rows] for rows in group_rows(found.labels[inside]) if len(rows)]
-    extents = _extents(space, members)
+    extents = extent_columns(space, members)
     if isinstance(space, VolumeSpace):
         extents = {"n_voxels": extents["n_features"], "volume_mm3": extents["extent"]}
     return {
@@ -204,7 +206,7 @@ def _clusters(result: GLMResult, space: Space) -> Columns:
         "peak_statistic": result.statistic[peaks].tolist(),
         "peak_p_fwe": result.p_fwe[peaks].tolist(),
         "peak_p_rft": result.p_rft[peaks].tolist(),
-        **_places(space, peaks.tolist()),
+        **place_columns(space, peaks.tolist()),
         "true_proportion": true_proportions(result.p_uncorrected, members, result.alpha).tolist(),
     }
 

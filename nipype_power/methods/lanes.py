@@ -1,8 +1,8 @@
-"""Eight doubles as one value inside a kernel, and the block product that all kernels build on.
+"""Several numbers as one value inside a kernel, and the block product that kernels build on.
 
-A searchlight multiplies and factors millions of matrices that are too small for BLAS to reach its
-speed, and numba does not keep a block of sums in registers by itself. With `Lanes` it does, on any
-processor. Nothing here checks bounds: arrays are C-contiguous, and padded by `padded`.
+BLAS does not reach its speed on a searchlight's small matrices, and writes out every product where
+PLS needs only the largest. Numba does not keep a block of sums in registers by itself. With `Lanes`
+it does, on any processor. Nothing here checks bounds: rows are contiguous, and padded.
 """
 
 import operator
@@ -12,33 +12,41 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.compiled import kernel
 
 WIDTH = 8
+"""How many doubles make one value."""
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_SINGLES = 32 if "+avx512f" in _FEATURES else 16  # two of the processor's registers
+CACHE_LINE = 64
+"""In bytes."""
 HEIGHT = 4
 """A block product gives `HEIGHT` rows of `WIDTH` columns."""
 
 Lanes = Any
 # Callers omit an intrinsic's first parameter, which a type checker cannot follow.
 intrinsic: Any = extending.intrinsic
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"Lanes({dtype})")
+        number = ir.FloatType() if dtype == types.float32 else ir.DoubleType()
+        self.vector = ir.VectorType(number, _width(dtype))
 
 
-_LANES = _LanesType("Lanes")
+def _width(dtype: Any) -> int:
+    return _SINGLES if str(dtype) == "float32" else WIDTH
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, numba_type.vector)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -47,32 +55,34 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, kind, array, list(arguments[1:3]))
 
 
-def _repeat(builder: Any, value: Any) -> Any:
-    if value.type == _VECTOR:
+def _repeat(builder: Any, value: Any, vector: Any) -> Any:
+    if value.type == vector:
         return value
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    first = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
 @intrinsic
 def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Return ``matrix[row, column:column + WIDTH]``."""
+    lanes = _LanesType(matrix.dtype)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=8)
+        return builder.load(builder.bitcast(address, lanes.vector.as_pointer()), align=4)
 
-    return _LANES(matrix, types.intp, types.intp), build
+    return lanes(matrix, types.intp, types.intp), build
 
 
 @intrinsic
 def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     """Set ``matrix[row, column:column + WIDTH]`` to lanes, or to one number."""
+    vector = _LanesType(matrix.dtype).vector
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        address = builder.bitcast(address, _VECTOR.as_pointer())
-        builder.store(_repeat(builder, arguments[3]), address, align=8)
+        address = builder.bitcast(address, vector.as_pointer())
+        builder.store(_repeat(builder, arguments[3], vector), address, align=4)
 
     return types.none(matrix, types.intp, types.intp, value), build
 
@@ -90,34 +100,61 @@ def at(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 @intrinsic
 def repeat(typing: Any, value: Any) -> Any:
     """Return a number in every lane."""
-    return _LANES(types.float64), lambda _, builder, __, values: _repeat(builder, values[0])
+    lanes = _LanesType(value)
+    return lanes(value), lambda _, builder, __, values: _repeat(builder, values[0], lanes.vector)
 
 
 @intrinsic
 def if_above(typing: Any, value: Any, limit: Any, then: Any, otherwise: Any) -> Any:
-    """Return ``then if value > limit else otherwise`` in each lane; each is lanes or a double."""
+    """Return ``then if value > limit else otherwise`` in each lane; each is lanes or a number."""
+    lanes = value if isinstance(value, _LanesType) else limit
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first, second, *choices = (_repeat(builder, argument) for argument in arguments)
+        first, second, *choices = (
+            _repeat(builder, argument, lanes.vector) for argument in arguments
+        )
         return builder.select(builder.fcmp_ordered(">", first, second), *choices)
 
-    return _LANES(value, limit, then, otherwise), build
+    return lanes(value, limit, then, otherwise), build
+
+
+@intrinsic
+def root(typing: Any, value: Any) -> Any:
+    """Return the square root of each lane."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = value.vector
+        name = f"llvm.sqrt.v{vector.count}{vector.element.intrinsic_name}"
+        kind = ir.FunctionType(vector, [vector])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return value(value), build
+
+
+@intrinsic
+def width_of(typing: Any, matrix: Any) -> Any:
+    """Return how many of a matrix's numbers make one value."""
+    return types.intp(matrix), lambda context, *_: context.get_constant(
+        types.intp, _width(matrix.dtype)
+    )
 
 
 def _define(instruction: str, *operators: Callable[..., Any]) -> None:
-    """Give lanes an arithmetic operator, with lanes or a double on its right."""
+    """Give lanes an arithmetic operator, with lanes or a number of their precision on its right."""
 
     def result_type(left: Any, right: Any) -> Any:
-        return _LANES if left == _LANES else None
+        return left if isinstance(left, _LanesType) else None
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         left, right = arguments
-        return getattr(builder, instruction)(left, _repeat(builder, right), flags=("contract",))
+        return getattr(builder, instruction)(
+            left, _repeat(builder, right, left.type), flags=("contract",)
+        )
 
     for each in operators:
         type_callable(each)(lambda context: result_type)
         lower_builtin(each, _LanesType, _LanesType)(build)
-        lower_builtin(each, _LanesType, types.float64)(build)
+        lower_builtin(each, _LanesType, types.Float)(build)
 
 
 _define("fadd", operator.add, operator.iadd)
@@ -157,7 +194,7 @@ def workspace(n_rows: int, n_columns: int) -> Array:
     """
     width = whole_lanes(n_columns) | WIDTH
     memory = np.zeros(n_rows * width + WIDTH)
-    start = -memory.ctypes.data % (8 * WIDTH) // 8
+    start = -memory.ctypes.data % CACHE_LINE // 8
     return memory[start : start + n_rows * width].reshape(n_rows, width)
 
 

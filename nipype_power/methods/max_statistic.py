@@ -1,6 +1,6 @@
 """The largest statistic in the map under each relabeling: the null for FWE control."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -92,7 +92,6 @@ def extreme_correlations(
     brain: Array,
     *,
     nuisance: Array | None = None,
-    scales: Callable[[slice], Array] | None = None,
     tail: Tail = "both",
     threshold: float | None = None,
     out: Array | None = None,
@@ -105,11 +104,9 @@ def extreme_correlations(
     tested : (columns, draws, rows) array
         Several orthonormal columns give the multiple correlation.
     brain : (rows, features) array
-        Columns of length 1, unless there are ``scales``.
+        Columns of length 1.
     nuisance : (columns, draws, rows) array, optional
         For each draw, orthonormal regressors to partial out, orthogonal to the tested ones.
-    scales : callable, optional
-        Gives, for some features, the (draws or 1, features) factors that standardize the products.
     tail : {"both", "positive", "negative"}
     threshold : float, optional
         Also list the correlations that are more extreme than this.
@@ -132,8 +129,6 @@ def extreme_correlations(
             if len(products) > n_tested:
                 left = 1 - _squares(products[n_tested:])
                 correlations /= np.sqrt(np.maximum(left, rounding, out=left), out=left)
-            if scales is not None:
-                correlations *= scales(tile)
             if out is not None:
                 out[:, tile] = correlations
             if tail != "negative":

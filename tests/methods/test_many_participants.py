@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from nipype_power.methods import parallel, screening
 from nipype_power.methods.group_contrast import group_contrast
-from nipype_power.methods.pls import behavior_pls, bootstrap, multiblock_pls, task_pls
+from nipype_power.methods.pls import behavior_pls, bootstrap_sums, multiblock_pls, task_pls
 from nipype_power.methods.regression import regress
 from nipype_power.methods.resampling import FamilySums, bootstraps, permutations, sign_flips
 
@@ -48,7 +48,7 @@ NAMES = ["regress", "permuted", "paired", "behavior", "task", "multiblock"]
 def test_the_size_of_blocks_changes_no_result(rng, monkeypatch, name):
     analysis = analyses(rng, 80)[name]
     whole = analysis()
-    for module in (parallel, bootstrap):
+    for module in (parallel, bootstrap_sums):
         monkeypatch.setattr(module, "BLOCK_BYTES", 4000)
     for found, expected in zip(analysis(), whole, strict=True):
         assert_allclose(found, expected, rtol=1e-6, atol=1e-9)

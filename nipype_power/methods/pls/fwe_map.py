@@ -1,17 +1,18 @@
 """The family-wise test of one LV's brain saliences."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.confounds import orthonormal
-from nipype_power.methods.max_statistic import extreme_correlations
-from nipype_power.methods.parallel import feature_slices, fitting, slices
+from nipype_power.methods.parallel import feature_slices, map_blocks, slices
 from nipype_power.methods.pls.model import PLSModel, weighted_rows
 from nipype_power.methods.resampling import permutation_p
 
 _CLEAR_EFFECT_Z = 2
+_FEATURES_PER_TILE = 1024
 
 
 class Segment(NamedTuple):
@@ -56,8 +57,7 @@ class SalienceTest:
         self._model, self._weights, self._equal_noise = model, weights, equal_noise
         self._rows = [segment.rows for segment in segments]
         self._variances, widening = np.stack(list(map(self._measure, segments)), axis=1)
-        self._null_variances = self._variances * widening
-        self._widened = np.flatnonzero((widening > 1).any(axis=0))
+        self._both_variances = np.vstack([self._variances, self._variances * widening])
 
     def _measure(self, segment: Segment) -> Array:
         """Return each feature's variance and its `_widening`, of shape (2, features)."""
@@ -68,7 +68,7 @@ class SalienceTest:
         solver = basis.T if self._equal_noise else self._model.weighted_fit(rows, basis)
         own, basis, solver = (part.astype(brain.dtype) for part in (own, basis, solver))
         measured = np.ones((2, brain.shape[1]), dtype=brain.dtype)
-        for features in feature_slices(brain, 1024):
+        for features in feature_slices(brain, _FEATURES_PER_TILE):
             residuals = basis @ (solver @ brain[rows, features])
             residuals -= brain[rows, features]
             measured[0, features] = np.einsum("ij,ij->j", residuals, residuals)
@@ -89,21 +89,18 @@ class SalienceTest:
 
         The shape is (2, draws): the plain null, and that with the clear effects taken out.
         """
-        rows, squares = weighted_rows(weights), self._squares(weights)
+        from nipype_power.methods.pls import kernels
 
-        def largest(features: slice | Array, variances: Array) -> Array:
-            chosen = variances[:, features]
-            return extreme_correlations(
-                weights[None, :, rows],
-                self._model.brain[rows, features],
-                scales=lambda tile: _reciprocal_root(squares @ chosen[:, tile]),
-                num_threads=num_threads,
-            ).maxima
+        rows, n_draws = weighted_rows(weights), len(weights)
+        brain = self._model.brain[rows]
+        draws = np.arange(kernels.whole_steps(n_draws, kernels.DRAWS_AT_ONCE)) % n_draws
+        factors = np.broadcast_to(self._squares(weights), (n_draws, len(self._rows)))[draws]
+        weights = np.ascontiguousarray(weights[draws, rows], dtype=brain.dtype)
 
-        plain = narrowed = largest(slice(None), self._null_variances)
-        for part in slices(len(self._widened), fitting(weights.shape[1] // 2)):
-            plain = np.maximum(plain, largest(self._widened[part], self._variances))
-        return np.array([plain, narrowed])
+        search = partial(kernels.largest_ratios, weights, brain, factors, self._both_variances)
+        tasks = slices(brain.shape[1])
+        largest = np.max(list(map_blocks(search, tasks, num_threads=num_threads)), axis=0)
+        return np.sqrt(largest[:, :n_draws])
 
     def p_values(self, saliences: Array, maxima: Array) -> Array:
         """Return the family-wise p of the (features,) scaled saliences, against all `maxima`.
