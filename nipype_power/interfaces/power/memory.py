@@ -13,7 +13,6 @@ _COPIES_FOR_NOISE = 2
 # In maps of single precision:
 _MAPS_OF_RESULTS = 50
 _MAPS_PER_CONTRAST = 4 * MAX_BLOCKS  # the jackknife's, of features and of balls, in two plans
-_MAPS_OF_NOISE = 2 * N_NOISE_MAPS  # and its squares
 _MAPS_PER_THREAD, _MAPS_PER_REGRESSOR = 100, 5  # of the few studies that are tested at a time
 _LATTICE_GB = 0.05
 
@@ -24,13 +23,13 @@ def power_gb(inputs: PowerInputSpec, num_threads: int) -> float:
     copies = _COPIES_FOR_NOISE + bool(inputs.given("baseline_files"))
     if inputs.region_mean:
         return size.peak_gb(copies)
-    n_maps = _MAPS_OF_RESULTS
+    n_maps, lattice_gb = 0, _LATTICE_GB * num_threads
     if not inputs.is_stated:
         n_groups = inputs.given("n_groups") or (3 if inputs.given("group") else 2)
-        copies, n_maps = _COPIES_OF_PILOT, n_maps + _MAPS_PER_CONTRAST * (n_groups - 1)
+        copies, n_maps = _COPIES_OF_PILOT, _MAPS_PER_CONTRAST * (n_groups - 1)
     if inputs.inference != "voxel" or inputs.given("timeseries_files") or inputs.given("surfaces"):
-        n_maps += _simulated_maps(inputs, size, num_threads)
-    return size.peak_gb(copies, _BYTES_PER_VALUE * n_maps) + _LATTICE_GB * num_threads
+        n_maps, lattice_gb = max(n_maps, _simulated_maps(inputs, size, num_threads)), 0
+    return size.peak_gb(copies, _BYTES_PER_VALUE * (_MAPS_OF_RESULTS + n_maps)) + lattice_gb
 
 
 def simulation_gb(inputs: PowerInputSpec, num_threads: int) -> float:
@@ -42,7 +41,9 @@ def simulation_gb(inputs: PowerInputSpec, num_threads: int) -> float:
 
 def _simulated_maps(inputs: PowerInputSpec, size: StudySize, num_threads: int) -> int:
     n_regressors = inputs.given("n_covariates") or size.n_regressors
-    return _MAPS_OF_NOISE + (_MAPS_PER_THREAD + _MAPS_PER_REGRESSOR * n_regressors) * num_threads
+    n_noise = min(size.n_rows, N_NOISE_MAPS) if inputs.has_images else N_NOISE_MAPS
+    # Each noise map is kept with its squares.
+    return 2 * n_noise + (_MAPS_PER_THREAD + _MAPS_PER_REGRESSOR * n_regressors) * num_threads
 
 
 def _study_size(inputs: PowerInputSpec) -> StudySize:

@@ -23,7 +23,7 @@ _SERIES = {"voxel": 0, "cluster": 1, "tfce": 2, "fdr": 3, "mean": 0}  # each tes
 def balls_figure(result: PowerResult, places: Mapping[str, PlaceCurves]) -> Figure:
     """Draw the power of named balls, if any, and the smallest detectable effect, against n."""
     target = percent(result.options.target_power)
-    with drawing(1, 2 if places else 1, height=3.5) as page:
+    with drawing(1, 2 if places else 1, height=4 if places else 3.5) as page:
         left, right = page.axes[0, 0], page.axes[0, -1]
         caption = "The effect that must fill a ball evenly to reach the target."
         if places:
@@ -34,7 +34,7 @@ def balls_figure(result: PowerResult, places: Mapping[str, PlaceCurves]) -> Figu
                 left.plot(result.n, likely, color=color, linestyle="-.", label="the first, likely")
             single = first.proportion_found["voxel"]
             left.plot(result.n, single, color=color, linestyle=":", label="one voxel alone")
-            left.legend(fontsize=8, loc="best")
+            page.figure.legend(fontsize=8, loc="outside lower center", ncols=3)
             caption = (
                 "Left: the chance of a detection in the ball, for the effect that is planned for; "
                 f"the dashed line is the {target} target, and the dotted curve is for the center "

@@ -51,7 +51,10 @@ def _key_numbers(plan: StudyPlan) -> list[tuple[str, str]]:
         return [
             recruit,
             (decimal(best.effect), f"safe effect size ({symbol})"),
-            (f"{plan.to_recruit(best.likely_sample_size):,.0f}", "would likely do"),
+            (
+                f"{plan.to_recruit(best.likely_sample_size):,.0f}",
+                "to recruit for the likely effect",
+            ),
             (decimal(best.likely_effect), f"likely effect size ({symbol})"),
         ]
     power, found = map(percent, best.at(plan.n))
