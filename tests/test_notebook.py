@@ -99,6 +99,10 @@ def test_features_are_aligned_by_index_or_taken_in_order(rng):
 def test_mistakes_name_the_keyword(study, table, anonymous):
     with pytest.raises(InputError, match="reordered"):
         nipype_power.regress(anonymous, table.sort_values("memory"), **QUICK)
+    with pytest.raises(InputError, match="`maps` takes no mapping"):
+        nipype_power.similarity({"first": anonymous[0], "second": anonymous[1]})
+    with pytest.raises(InputError, match="where its voxels lie"):
+        nipype_power.regress(study.images, table, mask=study.space.mask, **QUICK)
     with pytest.raises(TypeError, match="Did you mean 'confounds'"):
         nipype_power.regress(study.images, table, confound="age")
     with pytest.raises(InputError, match="`n_permutations` must be"):
@@ -141,6 +145,16 @@ def test_nilearns_surface_images_give_both_hemispheres(rng):
     image = SurfaceImage(load_fsaverage()["pial"], {"left": values[0], "right": values[1]})
     result = nipype_power.regress(image, contrast="mean", n_permutations=0)
     assert_allclose(result.maps["R_mean_effect"].agg_data(), values[1].mean(axis=1), atol=1e-5)
+
+    ids = [f"p{number}" for number in range(8)]
+    each = {
+        name: SurfaceImage(image.mesh, {"left": left, "right": right})
+        for name, (left, right) in zip(ids, values.transpose(2, 0, 1), strict=True)
+    }
+    score = pd.Series(rng.normal(size=8), ids, name="score")
+    result = nipype_power.regress(each, score.sort_values(), behavior="score", n_permutations=0)
+    slopes = np.polyfit(score, values[1].T, 1)[0]
+    assert_allclose(result.maps["R_score_effect"].agg_data(), slopes, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", sorted(set(nipype_power.__all__) - {"Result"}))

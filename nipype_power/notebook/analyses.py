@@ -48,7 +48,7 @@ def _from_command(function: Function) -> Function:
     analyze.__signature__ = signature  # type: ignore[attr-defined]
     analyze.__doc__ = (
         f"{function.__doc__}\n\nThe keywords are the flags of ``nipype-power {command.name}``. "
-        "Wherever it takes a file, an image, an array or a DataFrame will do.\n\n"
+        "In place of a file, it takes the image, matrix or DataFrame that the file holds.\n\n"
         f"Parameters\n----------\n{first}\n{entries}\n\nReturns\n-------\nResult\n"
     )
     return analyze  # type: ignore[return-value]

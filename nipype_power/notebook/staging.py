@@ -31,23 +31,22 @@ class Stage:
     def with_paths(self, settings: Mapping[str, Any], keywords: Iterable[str]) -> dict[str, Any]:
         """Return the settings with paths for the objects in some keywords, and the scans' IDs."""
         staged, table = dict(settings), settings.get("participants")
+        if isinstance(table, pd.Series):
+            table = table.to_frame()
         source = next((name for name in _SCANS if name in settings), None)
         if source:
             staged |= self._as_scans(source, settings[source])
         if isinstance(table, pd.DataFrame):
             staged["participants"] = self._participants(table, settings)
         for name in keywords:
-            staged[name] = [
-                self._path(part) for own in _scans(staged[name]) for part in _parts(own)
-            ]
+            if isinstance(staged[name], Mapping):
+                raise InputError(f"`{name}` takes no mapping. Give a list.")
+            staged[name] = [path for item in _scans(staged[name]) for path in self._paths(item)]
 
-        if (
-            not source
-            or "participant_ids" in staged
-            or any(map(_is_path, _scans(settings[source])))
-        ):
+        if not source or "participant_ids" in staged:
             return staged
-        if not _have_ids(source, staged[source]):
+        are_objects = not any(map(_is_path, _scans(settings[source])))
+        if are_objects and not _have_ids(source, staged[source]):
             if isinstance(table, pd.DataFrame) and _was_reordered(table):
                 raise InputError(
                     f"The {source} carry no IDs, and the participants' rows have been reordered. "
@@ -73,6 +72,16 @@ class Stage:
         path.parent.mkdir(parents=True)
         return path
 
+    def _paths(self, item: Any) -> list[str]:
+        """Return an item's one file, or those of the hemispheres of nilearn's surface image."""
+        if not hasattr(getattr(item, "data", None), "parts"):
+            return [self._path(item)]
+        stem, paths = self._new_file("image"), []
+        for side, values in item.data.parts.items():
+            paths.append(f"{stem}_hemi-{side[0].upper()}.gii")
+            _as_gifti(values, side).to_filename(paths[-1])
+        return paths
+
     def _path(self, item: Any) -> str:
         if _is_path(item):
             return str(item)
@@ -81,6 +90,11 @@ class Stage:
         if isinstance(item, pd.DataFrame):
             return self._write_numbers(item, "table")
         if isinstance(item, np.ndarray):
+            if item.ndim > 2:
+                raise InputError(
+                    f"An array of shape {item.shape} does not say where its voxels lie. Give an "
+                    "image, such as nibabel.Nifti1Image(array, affine)."
+                )
             np.save(path := self._new_file("array.npy"), item)
         elif isinstance(item, nib.filebasedimages.FileBasedImage):
             image, extension = _unrounded(item)
@@ -150,17 +164,12 @@ def _scans(value: Any) -> list[Any]:
     return [x for item in value for x in _scans(item)] if isinstance(value, Iterable) else [value]
 
 
-def _parts(item: Any) -> list[Any]:
-    """Split nilearn's surface image into a GIFTI image for each hemisphere."""
-    if not hasattr(getattr(item, "data", None), "parts"):
-        return [item]
-    return [
-        nib.GiftiImage(
-            darrays=[nib.gifti.GiftiDataArray(row) for row in np.atleast_2d(values.T).astype("f4")],
-            meta=nib.gifti.GiftiMetaData(AnatomicalStructurePrimary=f"Cortex{side.title()}"),
-        )
-        for side, values in item.data.parts.items()
-    ]
+def _as_gifti(values: np.ndarray, side: str) -> nib.GiftiImage:
+    """Return the image of one hemisphere's (vertices,) or (vertices, maps) values."""
+    return nib.GiftiImage(
+        darrays=[nib.gifti.GiftiDataArray(row) for row in np.atleast_2d(values.T).astype("f4")],
+        meta=nib.gifti.GiftiMetaData(AnatomicalStructurePrimary=f"Cortex{side.title()}"),
+    )
 
 
 def _have_ids(source: str, paths: list[str]) -> bool:
