@@ -25,13 +25,18 @@ class _Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         """Name a mistyped flag before anything that is missing because of it."""
-        known = self._option_string_actions
-        for word in takewhile("--".__ne__, () if self._subparsers else args):
-            flag = word.partition("=")[0]
-            if flag[:2] == "--" and " " not in flag and not any(x.startswith(flag) for x in known):
-                hint = "".join(f". Did you mean {x}?" for x in get_close_matches(flag, known, 1))
-                self.error(f"unrecognized arguments: {flag}{hint}")
+        if not self._subparsers:  # the command's own parser
+            for word in takewhile(lambda word: word != "--", args):
+                self._refuse_unknown(word.partition("=")[0])
         return super().parse_known_args(args, namespace)
+
+    def _refuse_unknown(self, word: str) -> None:
+        known = self._option_string_actions
+        is_flag = word.startswith("--") and " " not in word
+        if is_flag and not any(flag.startswith(word) for flag in known):  # it may be abbreviated
+            closest = get_close_matches(word, known, 1)
+            hint = f". Did you mean {closest[0]}?" if closest else ""
+            self.error(f"unrecognized arguments: {word}{hint}")
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -14,6 +14,7 @@ _RAISED = re.compile(r"^\s*(?:\w+\.)*(\w*(?:Error|Exception)|KeyboardInterrupt)(
 _NO_ROOM = re.compile(rf"\[Errno ({errno.ENOSPC}|{errno.EDQUOT}|{errno.EFBIG})\] ([\w ]+)")
 _NO_FILE = re.compile(r"existing file, but a value of '(.*)' <class")
 _NEEDS = re.compile(r"requires a value for input '(\w+)' because '(\w+)' is set")
+_WRAPPERS = ("NodeExecutionError", "RuntimeError")  # in which Nipype passes a cause on
 _RESUME = "run the same command to resume."
 
 
@@ -39,7 +40,7 @@ def plain_failures(work: Path) -> Iterator[None]:
 
 def _explain(text: str, details: str) -> BaseException:
     raised = _RAISED.findall(text)
-    messages = dict(reversed(raised))
+    messages = dict(reversed(raised))  # the first of each kind
     if "KeyboardInterrupt" in messages:
         return KeyboardInterrupt()
     if "InputError" in messages:
@@ -57,8 +58,6 @@ def _explain(text: str, details: str) -> BaseException:
         )
     if any(name.endswith("MemoryError") for name in messages):
         return RunError(f"Out of memory. Allow more or use fewer threads, and {_RESUME}{details}")
-    wrappers = ("NodeExecutionError", "RuntimeError")
-    name, message = ([item for item in raised if item[0] not in wrappers] or raised or [("", "")])[
-        0
-    ]
-    return RunError(f"The run failed with {name or 'an error'}: {message.rstrip('.')}.{details}")
+    causes = [own for own in raised if own[0] not in _WRAPPERS] or raised
+    name, message = causes[0] if causes else ("an error", "")
+    return RunError(f"The run failed with {name}: {message.rstrip('.')}.{details}")

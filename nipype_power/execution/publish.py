@@ -97,13 +97,14 @@ def _choose_names(
 
 
 def _merge(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Merge results. If any of their values is hidden by that, keep the ``parts`` as well."""
+    """Merge results. If that overwrites any of their values, keep the ``parts`` as well."""
     merged = {key: value for part in parts for key, value in part.items()}
     merged["answer"] = [paragraph for part in parts for paragraph in part["answer"]]
     merged["settings"] = {key: value for part in parts for key, value in part["settings"].items()}
-    hidden = any(
-        not part["settings"].items() <= merged["settings"].items()
-        or any(part[key] != merged[key] for key in part.keys() - {"answer", "settings"})
-        for part in parts
-    )
-    return merged | {"parts": parts} if hidden else merged
+
+    def is_overwritten(part: dict[str, Any]) -> bool:
+        if not part["settings"].items() <= merged["settings"].items():
+            return True
+        return any(part[key] != merged[key] for key in part.keys() - {"answer", "settings"})
+
+    return merged | {"parts": parts} if any(map(is_overwritten, parts)) else merged

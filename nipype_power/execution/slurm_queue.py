@@ -83,10 +83,8 @@ def never_starts(job: JobID, status: Status, script: str, arguments: Sequence[st
 
 
 def _may_take(partition: str, job: JobID, script: str, arguments: Sequence[str]) -> bool:
-    chosen, time_limit = (
-        f"--partition={partition}",
-        [*_on(job.cluster), "--noheader", "--format=%l"],
-    )
+    chosen = f"--partition={partition}"
+    time_limit = [*_on(job.cluster), "--noheader", "--format=%l"]
     try:
         _call(["sbatch", *arguments, chosen, "--test-only"], script)
         # That trial passes over the partition's time limit, unless the cluster enforces it.
@@ -107,11 +105,14 @@ def _seconds(printed: str) -> float:
 def requested(script: str, arguments: Sequence[str], flag: str, variable: str) -> str:
     """Return the value that sbatch takes for a flag, given as a pattern; "" if none is set."""
     directives = " ".join(re.findall(r"^#SBATCH\s(.*)", script, re.MULTILINE))
-    in_script, in_arguments = (
-        re.findall(rf"(?:^|\s)(?:{flag})[= ]*([^\s=-]\S*)", text)
-        for text in (directives, " ".join(arguments))
-    )
-    return (in_arguments or [os.environ.get(variable) or "".join(in_script[-1:])])[-1].strip("'\"")
+    value_of_flag = re.compile(rf"(?:^|\s)(?:{flag})[= ]*([^\s=-]\S*)")
+    # The arguments override the environment, which overrides the script.
+    values = [
+        *value_of_flag.findall(directives),
+        *filter(None, [os.environ.get(variable)]),
+        *value_of_flag.findall(" ".join(arguments)),
+    ]
+    return values[-1].strip("'\"") if values else ""
 
 
 def statuses(folder: Path, cluster: str = "") -> dict[int, Status]:

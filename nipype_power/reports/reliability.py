@@ -131,8 +131,8 @@ def _map_blocks(space: Space, icc: Estimate[Array], name: str) -> list[str | Fig
     if space.n_features > 1:
         panels = [Panel(name, icc.value), Panel("Lower limit of its 95% interval", icc.low)]
         caption = (
-            "The darkest color stands for 0 and below. The highest estimates owe part of their "
-            "lead to chance, and will be lower in other people."
+            "The darkest color stands for 0 and below. The highest estimates are inflated by "
+            "selection, and will be lower in other people."
         )
         blocks += [
             map_figure(

@@ -74,7 +74,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
-    from nipype_power.cli.app import build_parser
     from nipype_power.execution.run import choose_folders
     from nipype_power.interfaces import ResultsIndex
     from nipype_power.options.base import Options
@@ -87,11 +86,9 @@ def run(arguments: argparse.Namespace) -> None:
         simulate(part.kind, data, arguments.seed)
         first = f"{name}-first"
         for step, command in {first: part.first, name: part.command}.items():
-            if words := list(_expand(command, data, output / first)):
-                own = build_parser().parse_args([*words, "-o", step])
-                folders = {"output_dir": output / step, "work_dir": work / step}
-                own.run(argparse.Namespace(**vars(own) | vars(arguments) | folders))
-                print()
+            if command:
+                words = [*_expand(command, data, output / first)]
+                _run_step(words, arguments, output / step, work / step)
 
     index = make_node(ResultsIndex, "index", seed=arguments.seed)
     inputs = {
@@ -105,6 +102,16 @@ def run(arguments: argparse.Namespace) -> None:
         ],
     }
     execute(set_inputs(single_node_workflow(index, Options, "demo_wf"), inputs), arguments)
+
+
+def _run_step(words: list[str], shared: argparse.Namespace, output: Path, work: Path) -> None:
+    """Run a command in folders of its own, with the demo's flags for plugin, CPUs and the like."""
+    from nipype_power.cli.app import build_parser
+
+    own = build_parser().parse_args([*words, "-o", str(output)])
+    flags = vars(own) | vars(shared) | {"output_dir": output, "work_dir": work}
+    own.run(argparse.Namespace(**flags))
+    print()
 
 
 def _expand(command: str, folder: Path, first_out: Path) -> Iterator[str]:

@@ -102,7 +102,8 @@ def compare_subsamples(
     found_again = np.empty((*shape, 2, len(findings)))
 
     def compare(task: tuple[int, ...]) -> tuple[Array, float, Array, Array, Array]:
-        partition, size_index = partitions[task[0]], task[1]
+        position, size_index = task
+        partition = partitions[position]
         members = subsamples.rows(partition, size_index)
         rng = generator(seed, "subsample fits", partition, subsamples.sizes[size_index])
         fits = [
@@ -134,6 +135,7 @@ def _compare_fits(
     replicates: Array,
     options: ComparisonOptions,
 ) -> tuple[Array, float, Array, Array]:
+    """Return one partition's and size's part of the first four arrays of `Comparisons`."""
     effects = np.stack([fit.effects for fit in fits], axis=1)
     # [replicate, a, b]: the effect in subsample b of the pattern found in subsample a.
     scored = np.stack([effect.score_effects(rows, replicates, effects) for rows in members], axis=2)
@@ -147,21 +149,21 @@ def _compare_fits(
         for replicate, sizes in enumerate(effects):
             maps = statistics[replicate]
             found, strongest = _similarities(maps, active[replicate], options)
-            transfers = _selected_effects(maps, active[replicate], strongest, sizes, options)
+            selected = _selected_effects(maps, active[replicate], strongest, sizes, options)
             if method == "pls":
-                transfers["strongest"] = scored[replicate]
+                selected["strongest"] = scored[replicate]
             for selection, suffix in SELECTIONS.items():
-                found[f"effect_in_sample{suffix}"] = np.diag(transfers[selection]).mean()
-                found[f"effect_held_out{suffix}"] = _mean_of_pairs(transfers[selection])
+                found[f"effect_in_sample{suffix}"] = np.diag(selected[selection]).mean()
+                found[f"effect_held_out{suffix}"] = _mean_of_pairs(selected[selection])
             measures[index, :, replicate] = [found[name] for name in MEASURES]
-    between = [
+    between_methods = [
         _similarities(maps, signs, options)[0]
         for maps, signs in zip(np.stack(whole_maps, 1), np.stack(whole_active, 1), strict=True)
     ]
     return (
         measures,
         float(np.mean([fit.p_value <= options.alpha for fit in fits])),
-        np.mean([[found[name] for name in AGREEMENT] for found in between], axis=0),
+        np.mean([[found[name] for name in AGREEMENT] for found in between_methods], axis=0),
         np.array([count_agreeing(signs) for signs in whole_active]),
     )
 

@@ -120,16 +120,7 @@ class BehaviorEffect:
             return SubsampleFit(
                 nothing, dict.fromkeys(METHODS, nothing), dict.fromkeys(METHODS, np.inf), 1.0
             )
-        one_group = np.zeros(len(rows), dtype=int)
-        layout = Layout(
-            rows[None],
-            one_group,
-            model.sites,
-            self.families[rows],
-            model.columns[None],
-            ("",),
-            ("",),
-        )
+        layout = self._layout(rows, model)
         block = BehaviorBlock(layout, self.behavior, ("",), "correlation")
         pls = run_pls(self.brain, block, None, options, seed)
         effects = subset_correlations(pls.model.brain, measure, model, replicates[:, rows])[:, 0]
@@ -152,6 +143,12 @@ class BehaviorEffect:
             "pls": options.threshold,
         }
         return SubsampleFit(effects, statistics, thresholds, float(pls.p_values[0]), test)
+
+    def _layout(self, rows: Array, confounds: Confounds) -> Layout:
+        """Describe some rows to PLS, as one group in one condition."""
+        groups, unnamed = np.zeros(len(rows), dtype=int), ("",)
+        sites, covariates = confounds.sites, confounds.columns[None]
+        return Layout(rows[None], groups, sites, self.families[rows], covariates, unnamed, unnamed)
 
     def score_effects(self, rows: Array, replicates: Array, patterns: Array) -> Array:
         """Return the effect size, in some rows, of the brain scores from each pattern.
@@ -273,22 +270,33 @@ def _scores(patterns: Array, brain: Array) -> Array:
 
 
 def _cohens_d(model: ContrastModel, values: Array, subsets: Array) -> Array:
-    """Return the (subsets, columns) effect sizes of ([subsets,] people, columns) values."""
-    whole, weights = orthonormal(model.regressors), model.tested[:, 0]
-    bases, lengths, turns = np.linalg.svd(whole * subsets[..., None], full_matrices=False)
-    lengths[lengths < 1e-7] = 0
-    bases = (bases * (lengths[:, None] > 0)).transpose(0, 2, 1)
+    """Refit a contrast in each subset of the people, all in one pass over the values.
+
+    Parameters
+    ----------
+    model : ContrastModel
+    values : (people, columns) or (subsets, people, columns) array
+    subsets : (subsets, people) array of bool
+
+    Returns
+    -------
+    (subsets, columns) array
+    """
+    basis, weights = orthonormal(model.regressors), model.tested[:, 0]
+    own_bases, singular, rotations = np.linalg.svd(basis * subsets[..., None], full_matrices=False)
+    singular[singular < 1e-7] = 0  # a subset may lack a site, and so a regressor
+    own_bases = (own_bases * (singular[:, None] > 0)).transpose(0, 2, 1)
     # In each subset, the shortest weights that estimate what the whole sample's weights do.
-    estimates = divide(turns @ (weights @ whole), lengths)[:, None] @ bases
-    df = np.maximum(subsets.sum(axis=1) - np.count_nonzero(lengths, axis=1), 0)
-    estimates *= (np.sqrt(df) * model.d_per_t / np.linalg.norm(weights))[:, None, None]
-    whole, bases, estimates, kept = (
-        part.astype(values.dtype) for part in (whole, bases, estimates, subsets[:, None])
+    estimators = divide(rotations @ (weights @ basis), singular)[:, None] @ own_bases
+    df = np.maximum(subsets.sum(axis=1) - np.count_nonzero(singular, axis=1), 0)
+    estimators *= (np.sqrt(df) * model.d_per_t / np.linalg.norm(weights))[:, None, None]
+    basis, own_bases, estimators, kept = (
+        part.astype(values.dtype) for part in (basis, own_bases, estimators, subsets[:, None])
     )
     sizes = []
     for columns in slices(values.shape[-1]):
         block = values[..., columns]
-        left = block - whole @ (whole.T @ block)
-        squares = (kept @ left**2)[:, 0] - ((bases @ left) ** 2).sum(axis=1)
-        sizes.append(divide((estimates @ block)[:, 0], np.sqrt(np.maximum(squares, 0))))
+        residuals = block - basis @ (basis.T @ block)
+        squares = (kept @ residuals**2)[:, 0] - ((own_bases @ residuals) ** 2).sum(axis=1)
+        sizes.append(divide((estimators @ block)[:, 0], np.sqrt(np.maximum(squares, 0))))
     return np.hstack(sizes)

@@ -47,14 +47,13 @@ def run_glm(
     overwrite: bool = True,
 ) -> GLMResult:
     """Test every feature by the chosen inference."""
+    n_permutations = int(min(options.n_permutations, most_relabelings))
     test = RegressionOptions(
         inference=options.inference,
         cluster_p=options.cluster_p if options.inference == "cluster" else 0,
         alpha=options.alpha,
         tail=options.tail,
-        n_permutations=0
-        if options.inference == "fdr"
-        else int(min(options.n_permutations, most_relabelings)),
+        n_permutations=0 if options.inference == "fdr" else n_permutations,
         relabeling=options.relabeling,
         standard_errors=options.standard_errors,
     )

@@ -72,11 +72,11 @@ class WholeSampleFindings:
         if subsample is None or not n_findings:
             return np.zeros((2, n_findings), dtype=bool)
         whole, t = self.result.statistic, subsample.statistic
-        # A subsample's t scatters about a part of the whole sample's, with a variance below 1.
-        # A new sample's scatters about the same part of the true one, which is itself uncertain.
-        part = np.sqrt(subsample.df / self.result.df)
-        wider = np.hypot(1, part * self.uncertainty) / np.sqrt(1 - part**2)
-        new = part * self.expected_t + wider * (t - part * whole)
-        versions = (t, np.where(self.numbers, new, t).astype(t.dtype))
+        # A subsample's t has the mean scale × the whole sample's t, and the variance 1 − scale².
+        # A new sample's has the mean scale × the true t, which is uncertain, and the variance 1.
+        scale = np.sqrt(subsample.df / self.result.df)
+        widening = np.hypot(1, scale * self.uncertainty) / np.sqrt(1 - scale**2)
+        unbiased = scale * self.expected_t + widening * (t - scale * whole)
+        versions = (t, np.where(self.numbers, unbiased, t).astype(t.dtype))
         agree = [significant_signs(subsample, own) * whole > 0 for own in versions]
         return np.array([np.bincount(self.numbers, own, n_findings + 1)[1:] > 0 for own in agree])

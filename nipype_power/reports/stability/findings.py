@@ -25,14 +25,15 @@ def findings_sentence(space: Space, result: StabilityResult, options: StabilityO
         return f"The whole sample has no finding at {rule}."
     which = "it" if len(found) == 1 else "the strongest"
     likely = sum(own.in_new_samples[-1] >= 0.5 for own in found)
-    some = "Each" if likely == len(found) else f"{likely:,}" if likely else "None"
-    others = f" {some} of the {len(found):,} would be found by at least half of such samples."
+    others = ""
+    if len(found) > 1:
+        some = {0: "None", len(found): "Each"}.get(likely, f"{likely:,}")
+        others = f" {some} of the {len(found):,} would be found by at least half of such samples."
     return (
         f"The whole sample has {count(len(found), 'finding')} at {rule}. Under the same test, "
         f"{found[0].found_again.value[-1]:.0%} of its subsamples of {result.sizes[-1]} find "
         f"{which} again. They helped to select it; allowing for that, about "
-        f"{found[0].in_new_samples[-1]:.0%} of new samples of {result.sizes[-1]} would."
-        f"{others if len(found) > 1 else ''}"
+        f"{found[0].in_new_samples[-1]:.0%} of new samples of {result.sizes[-1]} would.{others}"
     )
 
 
@@ -83,5 +84,6 @@ def _figure(label: str, space: Space, result: StabilityResult) -> Figure:
             f"{label}FoundAgain",
             f"A sample finds a finding if any of its {space.unit}s is significant there, with the "
             "same sign, in a test of the whole map. The subsamples (right) are part of the data "
-            "that selected the findings, which flatters them; the left panel corrects for that.",
+            "that selected the findings, so their rates are too high. The left panel is free of "
+            "that selection bias.",
         )
