@@ -2,17 +2,12 @@
 
 import argparse
 import itertools
-import sys
-import tempfile
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.false_positives.noise import abide_participants, abide_series, data_folder
-from benchmarks.timing import run_process
-from nipype_power.io.tables.writing import write_tsv
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.connectome import (
     classify_people,
@@ -193,34 +188,8 @@ def variants() -> None:
         _print_row(n, effect, *(f"{mean:.3f}" for mean in np.mean(errors, axis=0)))
 
 
-def memory() -> None:
-    """Print the time and peak memory of the command on 1,000 people and 400 parcels."""
-    rng = np.random.default_rng(0)
-    score = rng.standard_normal(1000)
-    with tempfile.TemporaryDirectory() as name:
-        folder, ids = Path(name), [f"sub-{number}" for number in range(1000)]
-        for participant, scan in zip(
-            ids, draw_scans(0.1 * score, 0 * score, 400, 200, rng), strict=True
-        ):
-            np.save(folder / f"{participant}.npy", scan.astype(np.float32))
-        write_tsv(folder / "scores.tsv", {"participant_id": ids, "score": score})
-        command = [
-            sys.executable,
-            "-m",
-            "nipype_power",
-            "predict",
-            "--timeseries",
-            *folder.glob("*.npy"),
-        ]
-        command += ["--participants", folder / "scores.tsv", "--behavior", "score", "--nprocs", 1]
-        short = ["--n-folds", 2, "--n-draws", 1, "--frame-counts", 20, "--curve-states", "Mx"]
-        for flags in (short, []):
-            seconds, peak_gb = run_process([*command, *flags, "-o", folder / "out"])
-            print(*flags or ["defaults"], f"{seconds:.0f} s, {peak_gb:.2f} GB", flush=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, classes, forecasts, variants, memory)}
+    parts = {part.__name__: part for part in (intervals, classes, forecasts, variants)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

@@ -11,7 +11,6 @@ from benchmarks.false_positives.noise import Noise, abide_edges
 from benchmarks.false_positives.rows import N_RELABELINGS, Row
 from nipype_power.methods.connectome import classify_people, predict
 from nipype_power.methods.connectome.edges import node_pairs
-from nipype_power.methods.connectome.evaluations import run_evaluations
 from nipype_power.methods.connectome.experiment import Experiment
 from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.connectome.transfer import score_new_sample
@@ -41,7 +40,7 @@ def _networks(study: NullStudy, seed: int) -> dict[str, float]:
     plan = Plan.of(study.score, options, seed=seed, **study.model)
     edges, networks = study.brain[None, :, _FEW_EDGES], np.arange(FEW_NODES) // 6
     experiment = Experiment(plan, edges, options, networks=networks)
-    tables = experiment.conclude(run_evaluations(experiment.evaluations))[1]
+    tables = experiment.run()[1]
     return {
         "selection": min(row["p_fwe"] for row in tables["selection"]),
         "lesion": min(row["mae_change_p_fwe"] for row in tables["lesion"]),

@@ -86,11 +86,11 @@ class ApplyConnectomeModel(Analysis):
     task = "Reading scans"
 
     def working_gb(self) -> float:
-        """Count the edges, and a copy for dropping parcels."""
-        return 2 * self.inputs.edges_gb()
+        """Count the edges. The scans are read one at a time."""
+        return self.inputs.reading_gb()
 
     def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.application import application_report
+        from nipype_power.reports.prediction.application import application_report
 
         options, model = self.inputs.options(ApplicationOptions), read_model(self.inputs.model_file)
         cohort = self.inputs.match(self.inputs.completed(model))

@@ -52,7 +52,7 @@ class ScanBudget(Analysis):
         return _COPIES * self.inputs.maps_gb()
 
     def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.budget import budget_report
+        from nipype_power.reports.budget.report import budget_report
 
         options = self.inputs.options(BudgetOptions)
         self.inputs.data().require_repeats()

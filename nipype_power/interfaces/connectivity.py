@@ -22,13 +22,16 @@ from nipype_power.io.connectome.sample import (
     read_matrices,
     read_timeseries,
 )
-from nipype_power.io.connectome.sizes import edges_gb
+from nipype_power.io.connectome.sizes import ConnectomeSize, connectome_size
 from nipype_power.io.digests import leaves
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.methods.connectome.states import StateSummary
 from nipype_power.options import ReadingOptions
 from nipype_power.options.connectome import FrameOptions, PredictionOptions
 from nipype_power.options.inputs import SeriesInputs
+
+# Measured with benchmarks/validate_connectome_memory.py.
+_COPIES_IN_READING, _BYTES_PER_SCAN, _BYTES_PER_EDGE = 1.2, 15_000, 300
 
 
 @with_options(ReadingOptions)
@@ -41,9 +44,19 @@ class ScansInputSpec(NodeInputSpec):
         found = companion_files(list(leaves(self.given("in_files", []))))
         return [str(file) for files in found.values() for file in files]
 
-    def edges_gb(self) -> float:
+    def size(self) -> ConnectomeSize:
         """Estimate the size of everyone's connectivity."""
-        return edges_gb(self.in_files, frames_in_columns=self.frames_in == "columns")
+        return connectome_size(self.in_files, frames_in_columns=self.frames_in == "columns")
+
+    def edges_gb(self) -> float:
+        """Return that of the edges alone."""
+        return self.size().edges_gb(averaged=getattr(self, "scans", "average") != "separate")
+
+    def reading_gb(self) -> float:
+        """Return the peak of a node that reads the scans, and writes tables of their edges."""
+        size, edges_gb = self.size(), self.edges_gb()
+        others = _BYTES_PER_SCAN * size.n_scans + _BYTES_PER_EDGE * size.n_edges
+        return max(size.parsing_gb, _COPIES_IN_READING * edges_gb) + others / 2**30
 
     def match(self, inputs: SeriesInputs | None = None) -> Cohort:
         """Find each participant's scans and row, and check the columns; by default of `data`."""
@@ -134,10 +147,10 @@ class FrameConnectivity(Analysis):
 
     def working_gb(self) -> float:
         """Count the edges. The time series are read one at a time."""
-        return 1.2 * self.inputs.edges_gb()
+        return self.inputs.reading_gb()
 
     def _analyze(self, folder: OutputFolder) -> Findings:
-        from nipype_power.reports.connectivity import connectivity_report
+        from nipype_power.reports.prediction.connectivity import connectivity_report
 
         sample = read_scans(self, self.inputs.match(), self.inputs.options(FrameOptions), folder)
         if sample.scans is None:

@@ -19,14 +19,15 @@ from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_inputs,
 from nipype_power.io.cohort.design import Design
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import Connectomes
+from nipype_power.io.connectome.training import write_fingerprints
 from nipype_power.io.names import entity_labels
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.methods.connectome import costs
-from nipype_power.methods.connectome.evaluations import Measurements, run_evaluations
+from nipype_power.methods.connectome.evaluations import Evaluation, run_evaluations
 from nipype_power.methods.connectome.experiment import Experiment
 from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.connectome.scans import fill_undefined
-from nipype_power.methods.connectome.several import Experiments
+from nipype_power.methods.connectome.several import predict_targets
 from nipype_power.methods.connectome.states import StateSummary
 from nipype_power.methods.connectome.targets import Target, targets_of_columns
 from nipype_power.methods.folds import quantile_bins
@@ -35,7 +36,6 @@ from nipype_power.options.connectome import FrameOptions, PredictionOptions
 from nipype_power.options.inputs import PredictionInputs
 
 _STRATIFY_BINS = 4
-_ROWS_OF_A_TABLE = 500  # a guess, since counting them means reading it
 
 
 @with_inputs(PredictionInputs, "in_files", "participants_file", "behavior")
@@ -63,21 +63,23 @@ def _plans(design: Design, inputs: NodeInputSpec) -> list[tuple[Target, Plan]]:
     return list(zip(targets, plans, strict=True))
 
 
-def _experiments(sample: Connectomes, inputs: NodeInputSpec) -> Experiments:
+def _experiments(sample: Connectomes, inputs: NodeInputSpec) -> list[tuple[Target, Experiment]]:
     table, options = inputs.given("networks_file"), inputs.options(PredictionOptions)
     networks = read_networks(table, sample.all_parcels)[sample.kept] if table else None
     shared = sample.edges, options, sample.scans, networks, sample.design.labels("group")
-    targets, plans = zip(*_plans(sample.design, inputs), strict=True)
-    return Experiments(targets, [Experiment(plan, *shared) for plan in plans])
+    return [(target, Experiment(plan, *shared)) for target, plan in _plans(sample.design, inputs)]
 
 
-def _prepare(node: Step, folder: OutputFolder) -> tuple[Connectomes, Experiments, list[str]]:
+def _evaluations(sample: Connectomes, inputs: NodeInputSpec) -> list[Evaluation]:
+    return [each for _, own in _experiments(sample, inputs) for each in own.evaluations]
+
+
+def _prepare(node: Step, folder: OutputFolder) -> tuple[Connectomes, list[str]]:
     """Read the scans, and write their connectivity while its gaps are still marked."""
     cohort = node.inputs.match()
     _plans(cohort.design, node.inputs)  # fails before the scans are read
     sample = read_scans(node, cohort, node.inputs.options(FrameOptions), folder)
-    experiments = _experiments(sample, node.inputs)
-    evaluations = experiments.evaluations  # listing them finds mistakes in the options
+    evaluations = _evaluations(sample, node.inputs)  # listing them finds mistakes in the options
     tables = write_connectivity_tables(folder, sample) if sample.scans else []
     fill_undefined(sample.edges)
     if evaluations[0].plan.options.model == "cmep":
@@ -87,13 +89,7 @@ def _prepare(node: Step, folder: OutputFolder) -> tuple[Connectomes, Experiments
             f"CMEP will take up to about {time} of CPU time, which threads and jobs share. "
             "Ridge, fewer --n-permutations and --analyses none are faster."
         )
-    return sample, experiments, tables
-
-
-def _measure(node: Step, experiments: Experiments, job: Job) -> list[Measurements]:
-    return run_evaluations(
-        experiments.evaluations, job=job, num_threads=node.num_threads, progress=node.show_progress
-    )
+    return sample, tables
 
 
 class _PredictionOutputSpec(FrameTablesOutputSpec):
@@ -109,16 +105,15 @@ class _PredictionOutputSpec(FrameTablesOutputSpec):
 class _Conclusion(Analysis):
     """What the two nodes that finish a prediction share."""
 
-    def _conclude(
-        self, folder: OutputFolder, sample: Connectomes, experiments: Experiments, job: Job
-    ) -> Findings:
+    def _conclude(self, folder: OutputFolder, sample: Connectomes, job: Job) -> Findings:
         from nipype_power.reports.prediction import prediction_report
 
-        first = experiments.each[0]
-        options, states = first.options, None
-        predictions = experiments.conclude(_measure(self, experiments, job), self.num_threads)
+        options, states = self.inputs.options(PredictionOptions), None
+        experiments = _experiments(sample, self.inputs)
+        predictions = predict_targets(experiments, job, self.num_threads, self.show_progress)
         if sample.scans and "frames" in options.analyses:
-            states = StateSummary.of(sample.scans, options.curve_states, first.frame_counts)
+            frame_counts = experiments[0][1].frame_counts
+            states = StateSummary.of(sample.scans, options.curve_states, frame_counts)
             self._results.update(write_frame_tables(folder, sample, states))
             for each in predictions:
                 states.complete(each.tables, each.plan, sample.scans)
@@ -133,8 +128,10 @@ class _Conclusion(Analysis):
             options,
             n_permutations=len(predictions[0].result.null),
             n_frames=sample.options.n_frames,
+            n_draws=options.draws_for(len(sample.participants)),
             relabeling=predictions[0].result.relabeling,
         )
+        write_fingerprints(folder, sample)
         results = summarize(folder, sample, predictions) | sample.summary()
         return Findings(
             results | {"settings": settings.as_dict()},
@@ -163,17 +160,18 @@ class ConnectomePrediction(_Conclusion):
     def working_gb(self) -> float:
         """Count the copies of the edges, and the models' own arrays."""
         inputs = self.inputs
-        return costs.working_gb(
+        predicting_gb = costs.working_gb(
             inputs.edges_gb(),
-            len(inputs.in_files) if len(inputs.in_files) > 1 else _ROWS_OF_A_TABLE,
+            inputs.size().n_participants,
             inputs.options(PredictionOptions),
             self.num_threads,
             cuts_edges=bool(inputs.given("networks_file") or inputs.given("transfer_by")),
         )
+        return max(inputs.reading_gb(), predicting_gb)
 
     def _analyze(self, folder: OutputFolder) -> Findings:
-        sample, experiments, self._results["connectivity_tables"] = _prepare(self, folder)
-        findings = self._conclude(folder, sample, experiments, Job())
+        sample, self._results["connectivity_tables"] = _prepare(self, folder)
+        findings = self._conclude(folder, sample, Job())
         discard_series(folder)
         return findings
 
@@ -191,11 +189,11 @@ class PreparePrediction(Step):
     task = "Reading scans"
 
     def working_gb(self) -> float:
-        """Count the edges, and a copy for dropping parcels."""
-        return 2 * self.inputs.edges_gb()
+        """Count the edges. The scans are read one at a time."""
+        return self.inputs.reading_gb()
 
     def _work(self, folder: OutputFolder) -> None:
-        sample, _, tables = _prepare(self, folder)
+        sample, tables = _prepare(self, folder)
         self._results.update(sample_files=sample.hand_over(folder.path), connectivity_tables=tables)
 
 
@@ -231,7 +229,10 @@ class PredictionBlock(BlockStep):
 
     def _compute(self, job: Job) -> None:
         sample = Connectomes.take_over(self.inputs.sample_files)
-        _measure(self, _experiments(sample, self.inputs), job)
+        evaluations = _evaluations(sample, self.inputs)
+        run_evaluations(
+            evaluations, job=job, num_threads=self.num_threads, progress=self.show_progress
+        )
 
 
 class _PredictionSummaryInputSpec(_PreparedInputSpec):
@@ -254,4 +255,4 @@ class PredictionSummary(_Conclusion):
         job = last_job(self.inputs.block_files)
         self._results["connectivity_tables"] = list(self.inputs.given("connectivity_tables", []))
         folder.files += self._results["connectivity_tables"]
-        return self._conclude(folder, sample, _experiments(sample, self.inputs), job)
+        return self._conclude(folder, sample, job)

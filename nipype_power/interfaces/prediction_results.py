@@ -7,7 +7,6 @@ import numpy as np
 
 from nipype_power.io.connectome.model import SavedModel
 from nipype_power.io.connectome.sample import Connectomes
-from nipype_power.io.connectome.training import write_fingerprints
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.edges import node_pairs
@@ -76,7 +75,6 @@ def summarize(
 
     A column of more than two classes also gets a table with everyone's likeliest class.
     """
-    write_fingerprints(folder, sample)
     each = [
         {"prediction": _headline(one)}
         | {name: rows for name, rows in one.tables.items() if name not in _ONLY_IN_FILES}

@@ -12,7 +12,7 @@ from nipype_power.io.connectome.edge_maps import read_edge_maps
 from nipype_power.io.connectome.matrices import is_matrix_file, is_series_file
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import companion_files, match_series
-from nipype_power.io.connectome.sizes import edges_gb
+from nipype_power.io.connectome.sizes import connectome_size
 from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.regions import names_beside, read_regions, region_cautions
 from nipype_power.io.sizes import maps_gb
@@ -106,7 +106,8 @@ def _with_networks(study: Study, path: str) -> Study:
 def features_gb(inputs: StudyInputs, options: ReadingOptions) -> float:
     """Return the size of the matrix that `read_features` will fill, from one file or headers."""
     if files := connectivity_files(inputs, options):
-        return edges_gb(files, frames_in_columns=inputs.frames_in == "columns")
+        size = connectome_size(files, frames_in_columns=inputs.frames_in == "columns")
+        return size.edges_gb(averaged=False)
     return maps_gb(image_files(inputs, options), inputs.mask_file)
 
 

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from nipype_power.options.base import POSITIVE, PROPORTION, Options, Range, RelabelingOptions
 
 MIN_FRAMES = 3
+LARGE_SAMPLE = 500
+"""From this many participants on, draws differ little, and so do the training sets' SDs."""
 
 State = Literal[
     "static", "HiCo", "LoCo", "MxCo", "MnCo", "Mx", "Mn", "random", "randomMx", "randomMn"
@@ -154,14 +156,21 @@ class PredictionOptions(FrameOptions, ValidationOptions):
         Range(10),
     ] = ()
     n_draws: Annotated[
-        int, "draws of random frames, and of smaller training sets", Range(1, limit=1_000)
-    ] = 5
+        int | None,
+        "draws of random frames, and of smaller training sets; by default 5, or 2 from 500 "
+        "participants on",
+        Range(1, limit=1_000),
+    ] = None
     n_robustness_draws: Annotated[
         int, "repeats of each robustness check", Range(2, limit=10_000)
     ] = 100
     training_share: Annotated[
         float, "proportion of each training set kept in the small-training check", PROPORTION
     ] = 0.1
+
+    def draws_for(self, n_participants: int) -> int:
+        """Return the number of draws, with the default filled in."""
+        return self.n_draws or (2 if n_participants >= LARGE_SAMPLE else 5)
 
 
 @dataclass(frozen=True, kw_only=True)

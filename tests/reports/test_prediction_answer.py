@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 from nipype_power.methods.connectome import cpm
+from nipype_power.methods.connectome.several import Prediction
+from nipype_power.methods.connectome.targets import Target
 from nipype_power.methods.connectome.transfer import score_new_sample
 from nipype_power.methods.estimate import Estimate
 from nipype_power.options.connectome import ApplicationOptions, FrameOptions, PredictionOptions
-from nipype_power.reports.application import application_verdict
-from nipype_power.reports.prediction_answer import PredictionAnswer
+from nipype_power.reports.prediction.answer import PredictionAnswer, describe_basis
+from nipype_power.reports.prediction.application import application_verdict
 
 SCORE = np.arange(20.0)
 
@@ -40,10 +42,10 @@ def answer(r=0.5, low=0.3, n_better=0, n_relabelings=99, tables=None, sample=Non
         "states": [{"state": "static", "r": r}],
         "frame_curve": [{"state": "Mx", "n_frames": 10, "n_frames_found": 10, "r": r}],
     }
-    told = PredictionAnswer(
-        sample or sample_of(), PredictionOptions(**options), result, tables or curves, "memory"
-    )
-    return " ".join(told.paragraphs())
+    sample, target = sample or sample_of(), Target("memory", SCORE)
+    prediction = Prediction(target, None, result, tables or curves, result.p_value)
+    told = PredictionAnswer(sample, PredictionOptions(**options), prediction)
+    return " ".join([*told.findings(), describe_basis(sample, ())])
 
 
 @pytest.mark.parametrize(
@@ -55,8 +57,8 @@ def answer(r=0.5, low=0.3, n_better=0, n_relabelings=99, tables=None, sample=Non
         ({"r": -0.1, "low": -0.4, "pool_folds": True}, "These data do not show", False),
         ({"low": -0.05}, "Connectivity predicts memory", False),
         ({"sample": sample_of(14)}, "Connectivity predicts memory", False),
-        ({"n_relabelings": 0}, "Connectivity's untested", True),
-        ({"n_relabelings": 9, "r": 0.1, "low": -0.2}, "Connectivity's untested", False),
+        ({"n_relabelings": 0}, "In people whom the model", True),
+        ({"n_relabelings": 9, "r": 0.1, "low": -0.2}, "In people whom the model", False),
     ],
 )
 def test_verdict_and_advice(case, lead, advises):
@@ -73,6 +75,13 @@ def test_the_answer_says_what_it_rests_on():
     assert "all frames: 80 to 120 a scan, after 7" in text
     assert "smallest possible" not in answer(n_better=1)
     assert "highest peaks (Mx): at most 20 of" in answer(sample=sample_of(state="Mx"))
+
+
+def test_several_scores_are_said_to_need_complete_cases():
+    several = sample_of()
+    several.design.names = lambda role: ["memory", "speed"] * (role == "behavior")
+    assert "a value for each of memory and speed" in describe_basis(several, ())
+    assert "a value for each" not in describe_basis(sample_of(), ())
 
 
 def test_networks_are_judged_by_their_corrected_p():
@@ -93,7 +102,7 @@ def test_networks_are_judged_by_their_corrected_p():
     [
         (0.05, 99, "The model predicts memory"),
         (0.06, 99, "These data do not show"),
-        (np.nan, 0, "The model's untested"),
+        (np.nan, 0, "In this sample, memory is predicted at"),
     ],
 )
 def test_verdict_on_a_new_sample(p, n_permutations, lead):

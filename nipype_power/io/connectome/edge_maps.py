@@ -39,7 +39,7 @@ def read_edge_maps(
     """
     scans, rows = scans_in_order(cohort, options)
     read = _of_matrices if is_connectivity(scans[0]) else _of_series
-    space, edges = read(scans, options, num_threads)
+    space, notes, edges = read(scans, options, num_threads)
     if len(scans) > len(cohort.rows):
         averaged = "It was averaged over a participant's scans of one condition."
         space = replace(space, origin=f"{space.origin} {averaged}")
@@ -55,7 +55,7 @@ def read_edge_maps(
         )
     labels = [f"{row[0].participant} {row[0].condition}".strip() for row in cohort.rows]
     owners = [row[0].participant for row in cohort.rows]
-    cautions = _gap_cautions(space, values, wanted & ~complete, owners)
+    cautions = notes + _gap_cautions(space, values, wanted & ~complete, owners)
     summary = MaskSummary(
         "given" if mask_file else "derived",
         int((wanted & ~complete).sum()),
@@ -70,22 +70,24 @@ def read_edge_maps(
 
 def _of_series(
     scans: Sequence[Scan], options: FrameOptions, num_threads: int
-) -> tuple[EdgeSpace, Iterator[Array]]:
-    parcels, series = read_series(scans, options, num_threads)
+) -> tuple[EdgeSpace, tuple[str, ...], Iterator[Array]]:
+    typical, series = read_series(scans, options, num_threads)
     censored = ["those flagged as outliers"] if scans[0].outliers_file else []
     if options.max_displacement_mm:
         censored.append(f"those with a displacement above {options.max_displacement_mm:g} mm")
+    but = f" but {' and '.join(censored)}" if censored else ""
     of_part = " of each part of a run" if scans[0].n_parts > 1 else ""
     origin = (
-        f"Connectivity between {len(parcels):,} parcels was Fisher's z of the Pearson correlation "
-        f"over all frames{of_part}{' but ' if censored else ''}{' and '.join(censored)}."
+        f"Connectivity between {len(typical.parcels):,} parcels was Fisher's z of the Pearson "
+        f"correlation over all frames{of_part}{but}."
     )
-    return EdgeSpace.of(parcels, origin), (fisher_z(frames.static) for frames, _ in series)
+    edges = (fisher_z(frames.static) for frames, _ in series)
+    return EdgeSpace.of(typical.parcels, origin), typical.notes, edges
 
 
 def _of_matrices(
     scans: Sequence[Scan], options: FrameOptions, num_threads: int
-) -> tuple[EdgeSpace, Iterator[Array]]:
+) -> tuple[EdgeSpace, tuple[str, ...], Iterator[Array]]:
     if options.max_displacement_mm:
         raise InputError(
             f"--max-displacement-mm censors frames, and {scans[0].path} is connectivity already. "
@@ -100,7 +102,8 @@ def _of_matrices(
     transform = holds_correlations(first)
     how = "given as correlations, and turned into Fisher's z" if transform else "taken as given"
     origin = f"Connectivity between {len(first.parcels):,} parcels was {how}."
-    return EdgeSpace.of(first.parcels, origin), read_edges(scans, first, transform=transform)
+    edges = read_edges(scans, first, transform=transform)
+    return EdgeSpace.of(first.parcels, origin), first.notes, edges
 
 
 def read_edge_mask(space: EdgeSpace, path: MaskFiles) -> Array:

@@ -18,6 +18,7 @@ from nipype_power.io.connectome.matrices import (
     read_edges,
 )
 from nipype_power.io.connectome.series import store_series
+from nipype_power.io.maps import keep_columns
 from nipype_power.io.names import refuse_repeats
 from nipype_power.io.pairing import (
     OF_ONE_OUTPUT,
@@ -191,18 +192,20 @@ def read_matrices(
     is_fisher_z = options.fisher_z if holds_correlations(first) else None
     values = read_edges(files, first, transform=bool(is_fisher_z))
     edges = combine_scans(values, owners, separate=options.scans == "separate")
-    pairs, n_parcels = node_pairs(len(first.parcels)), len(first.parcels)
-    silent = [
-        np.bincount(pairs[:, ~np.isnan(row)].ravel(), minlength=n_parcels) == 0
-        for row in edges.reshape(-1, edges.shape[2])
-    ]
-    kept = _parcels_to_keep(first.parcels, np.array(silent), options, parcels)
+    pairs = node_pairs(len(first.parcels))
+    silent = np.zeros((edges.size // edges.shape[2], len(first.parcels)), dtype=bool)
+    for own, row in zip(silent, edges.reshape(len(silent), -1), strict=True):
+        if (undefined := np.isnan(row)).any():
+            own[:] = np.bincount(pairs[:, ~undefined].ravel(), minlength=len(own)) == 0
+    kept = _parcels_to_keep(first.parcels, silent, options, parcels)
     if not kept.all():
-        edges = edges.compress(kept[pairs].all(axis=0), axis=2)
+        rows = keep_columns(edges.reshape(len(silent), -1), kept[pairs].all(axis=0))
+        edges = rows.reshape(*edges.shape[:2], -1)
     return _gather(
         cohort,
         files,
         edges,
+        first.notes,
         all_parcels=first.parcels,
         kept=kept,
         options=options,
@@ -235,7 +238,8 @@ def read_timeseries(
     return _gather(
         cohort,
         files,
-        scans.edges(options.state, scans.n_frames),
+        scans.edges(options.state, scans.n_frames, num_threads=num_threads),
+        series.notes,
         all_parcels=series.parcels,
         kept=series.kept,
         options=replace(options, n_frames=scans.n_frames),
@@ -279,8 +283,8 @@ def _check_frame_counts(scans: Scans, files: Sequence[Scan]) -> None:
             f"--n-frames asks for {count} frames, but {files[shortest]} has only "
             f"{scans.lengths[shortest]}. Ask for fewer, or --exclude the short scans."
         )
-    for file, found in zip(files, scans.counts(state, count), strict=True):
-        if found < MIN_FRAMES:
+    for scan, file in enumerate(files):
+        if (found := len(scans.select(scan, state, count))) < MIN_FRAMES:
             raise InputError(
                 f"{file} has {found} frames in the state {state}, and a correlation needs "
                 f"{MIN_FRAMES}. Raise --n-frames, choose another state, or --exclude the "
@@ -288,7 +292,9 @@ def _check_frame_counts(scans: Scans, files: Sequence[Scan]) -> None:
             )
 
 
-def _gather(cohort: Cohort, files: Sequence[Scan], edges: Array, **rest: Any) -> Connectomes:
+def _gather(
+    cohort: Cohort, files: Sequence[Scan], edges: Array, notes: tuple[str, ...], **rest: Any
+) -> Connectomes:
     names = cohort.participants
     some_edges = np.nan_to_num(edges[0, :, :: -(-edges.shape[2] // 1024)])
     return Connectomes(
@@ -296,7 +302,7 @@ def _gather(cohort: Cohort, files: Sequence[Scan], edges: Array, **rest: Any) ->
         design=cohort.design,
         left_out=cohort.left_out,
         files=[str(file.path) for file in files],
-        cautions=cohort.cautions,
+        cautions=cohort.cautions + notes,
         edges=edges,
         incomplete=np.array(names)[np.isnan(edges.sum(axis=(0, 2)))].tolist(),
         copies={names[row]: names[first] for row, first in screen_maps(some_edges).copies.items()},

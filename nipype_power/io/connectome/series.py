@@ -33,7 +33,8 @@ class StoredSeries(Sequence[Frames]):
     Attributes
     ----------
     path : Path
-    parcels : tuple of str
+    parcels, notes : tuple of str
+        See `NamedMatrix`.
     times, displacements : list
         Of each scan; see `Frames`.
     n_censored : int
@@ -46,6 +47,7 @@ class StoredSeries(Sequence[Frames]):
 
     path: Path
     parcels: tuple[str, ...]
+    notes: tuple[str, ...]
     times: list[Array]
     displacements: list[Array | None]
     n_censored: int
@@ -71,8 +73,8 @@ class StoredSeries(Sequence[Frames]):
 
 def read_series(
     scans: Sequence[Scan], options: FrameOptions, num_threads: int = 1
-) -> tuple[tuple[str, ...], Iterator[tuple[Frames, int]]]:
-    """Return the parcels, and scan by scan the frames that survive and how many were censored."""
+) -> tuple[NamedMatrix, Iterator[tuple[Frames, int]]]:
+    """Return a typical file, and for each scan the frames that survive and how many did not."""
 
     @lru_cache(maxsize=_INSPECTED_FILES)  # the parts of a run share its file
     def oriented(path: Path) -> NamedMatrix:
@@ -95,7 +97,7 @@ def read_series(
         aligned = replace(matrix, values=matrix.values[:, order], column_names=usual.parcels)
         return _censor(aligned, scans[index], options)
 
-    return usual.parcels, map_blocks(read, range(len(scans)), num_threads=num_threads)
+    return usual, map_blocks(read, range(len(scans)), num_threads=num_threads)
 
 
 def store_series(
@@ -107,7 +109,7 @@ def store_series(
     progress: Progress,
 ) -> StoredSeries:
     """Read each scan once, and write what survives censoring to the ``work_file``."""
-    parcels, series = read_series(scans, options, num_threads)
+    typical, series = read_series(scans, options, num_threads)
     times, displacements, silent, n_censored = [], [], [], 0
     with work_file.open("wb") as stream:
         for frames, lost in series:
@@ -117,10 +119,11 @@ def store_series(
             silent.append(np.isnan(frames.series[0]))
             n_censored += lost
             progress(len(times) / len(scans))
-    everything = np.ones(len(parcels), dtype=bool)
+    everything = np.ones(len(typical.parcels), dtype=bool)
     return StoredSeries(
         work_file,
-        parcels,
+        typical.parcels,
+        typical.notes,
         times,
         displacements,
         n_censored,

@@ -1,6 +1,9 @@
 """Who trained a model. That is recorded beside ``model.json``, which is made to be shared."""
 
+import csv
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +13,8 @@ from nipype_power.io.connectome.model import SavedModel
 from nipype_power.io.connectome.sample import Connectomes
 from nipype_power.io.names import id_key
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.tables.columns import read_column
-from nipype_power.io.tables.matrices import read_numbers
-from nipype_power.io.tables.reading import read_table
+from nipype_power.io.tables.columns import parse_numbers, read_column
+from nipype_power.io.tables.reading import read_table, unguarded
 from nipype_power.io.tables.writing import write_matrix
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.edges import node_pairs, to_matrix
@@ -114,15 +116,18 @@ def _fingerprints_of(sample: Connectomes, parcels: list[str]) -> Array:
 
 def _read_fingerprints(path: Path | None, model: SavedModel) -> tuple[list[str], Array]:
     """Return the training's IDs and fingerprints; none if the table is not this model's."""
+    n_edges, ids, rows = len(model.linear.weights), [], []
+    chosen = fingerprint_edges(n_edges)
     if path:
-        table, n_edges = read_numbers(path), len(model.linear.weights)
-        values, chosen = table.values, fingerprint_edges(n_edges)
-        if values.shape[1] == n_edges:
-            values = values[:, chosen]
-        shape = model.training["n_participants"], len(range(n_edges)[chosen])
-        if table.row_names and values.shape == shape:
-            return list(table.row_names), np.nan_to_num(values)
-    return [], np.empty((0, 0))
+        # Row by row, since a table of all edges can be far larger than the new sample.
+        with suppress(ValueError), path.open(encoding="utf-8", newline="") as stream:
+            for name, *cells in islice(csv.reader(stream, delimiter="\t"), 1, None):
+                ids.append(unguarded(name))
+                rows.append(parse_numbers(cells[chosen] if len(cells) == n_edges else cells))
+    n_chosen = len(range(n_edges)[chosen])
+    if [len(row) for row in rows] != [n_chosen] * model.training["n_participants"]:
+        return [], np.empty((0, n_chosen))
+    return ids, np.nan_to_num(rows)
 
 
 def _read_scores(path: Path | None, model: SavedModel) -> tuple[list[str], Array]:

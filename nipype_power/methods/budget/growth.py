@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.estimate import Estimate
@@ -75,18 +76,22 @@ class RepeatedPilot:
     minutes: float
 
     @cached_property
-    def _averaging(self) -> Array:
-        own = self.owners == np.arange(self.owners.max() + 1)[:, None]
-        return own / own.sum(axis=1, keepdims=True)
+    def _averaging(self) -> sparse.csr_array:
+        """The (participants, rows) matrix that takes each participant's mean."""
+        weights = 1 / np.bincount(self.owners)[self.owners]
+        return sparse.csr_array((weights, (self.owners, np.arange(len(weights)))))
 
     @cached_property
     def maps(self) -> Array:
         """Each participant's mean map, as if the repeats that they miss had their usual shift."""
-        indicators = np.eye(self.repeats.max() + 1)[self.repeats]
+        dtype, indicators = self.brain.dtype, np.eye(self.repeats.max() + 1)[self.repeats]
         attended = self._averaging @ indicators
-        shifts = np.linalg.pinv(indicators - attended[self.owners], rcond=1e-7)
-        weights = self._averaging - (attended - 1 / indicators.shape[1]) @ shifts
-        return weights.astype(self.brain.dtype) @ self.brain
+        solver = np.linalg.pinv(indicators - attended[self.owners], rcond=1e-7)
+        shifts, imbalance = solver.astype(dtype) @ self.brain, attended - 1 / indicators.shape[1]
+        maps = self._averaging.astype(dtype) @ self.brain
+        for person in np.flatnonzero(np.ptp(attended, axis=1)):
+            maps[person] -= imbalance[person] @ shifts
+        return maps
 
     def of_people(self, *names: str) -> dict[str, Any]:
         """Return some attributes with one row a participant. Numbers are averaged."""

@@ -23,7 +23,7 @@ def working_gb(
 
     ``cuts_edges`` tells whether there are lesions or transfers, which copy most of the edges.
     """
-    n_edges, extras = edges_gb * 2**30 / 4 / n_rows, set(options.analyses) - {"none"}
+    n_edges, extras = edges_gb * 2**30 / 4 / max(n_rows, 1), set(options.analyses) - {"none"}
     n_folds = n_rows if options.cv == "leave-one-out" else options.n_folds
     at_once = min(num_threads, n_folds)
     # Another state's edges, a lesion's, or the cut training sets that are in work.

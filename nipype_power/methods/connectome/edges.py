@@ -40,8 +40,12 @@ def to_edges(matrix: Array) -> Array:
     matrix : (nodes, nodes) array
         Symmetric; its strict upper triangle is taken, row by row.
     """
-    first, second = node_pairs(len(matrix))
-    return matrix.ravel().take(first * len(matrix) + second)
+    return matrix.ravel().take(_upper_triangle(len(matrix)))
+
+
+@lru_cache(maxsize=4)
+def _upper_triangle(n_nodes: int) -> Array:
+    return np.ravel_multi_index(np.triu_indices(n_nodes, 1), (n_nodes, n_nodes))
 
 
 def to_matrix(edges: Array) -> Array:

@@ -38,8 +38,8 @@ class Evaluation:
     condition : dict
         What sets it apart within the analysis, as columns of a table.
     plan : Plan
-    scans : callable
-        Returns the (scans, participants, edges) connectivity.
+    edges : (scans, participants, edges) array, or callable
+        Connectivity that is made only when it is needed is a function of the number of threads.
     kept : (edges,) array of bool, optional
         The edges to predict from.
     null_only : bool
@@ -49,7 +49,7 @@ class Evaluation:
     analysis: str
     condition: dict[str, Any]
     plan: Plan
-    scans: Callable[[], Array]
+    edges: Array | Callable[[int], Array]
     kept: Array | None = None
     null_only: bool = False
 
@@ -63,7 +63,8 @@ class Evaluation:
 
         @cache
         def validation() -> Validation:
-            scans, pairs = list(self.scans()), None
+            scans = list(self.edges(num_threads) if callable(self.edges) else self.edges)
+            pairs = None
             if self.kept is not None:
                 scans = [edges.compress(self.kept, axis=1) for edges in scans]
                 pairs = node_pairs(count_nodes(len(self.kept)))[:, self.kept]

@@ -1,6 +1,6 @@
 """The analyses around one prediction, as a list of evaluations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -13,7 +13,6 @@ from nipype_power.methods.alignment import aligned
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.evaluations import (
     Evaluation,
-    Measurements,
     Outcome,
     Rows,
     gather,
@@ -21,23 +20,24 @@ from nipype_power.methods.connectome.evaluations import (
 )
 from nipype_power.methods.connectome.forecast import LearningCurves
 from nipype_power.methods.connectome.networks import lesion_rows, network_masks, selection_rows
-from nipype_power.methods.connectome.plan import MIN_TRAINING_ROWS, Plan, as_score, order_by_content
+from nipype_power.methods.connectome.plan import Plan, as_score, order_by_content
 from nipype_power.methods.connectome.prediction import PredictionResult, as_scans
 from nipype_power.methods.connectome.scans import COMPARED_STATES, Scans, doublings, fill_undefined
 from nipype_power.methods.connectome.transfer import TransferEvaluation
 from nipype_power.methods.connectome.validation import Validation, by_metric
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.folds import splits_families
-from nipype_power.methods.parallel import single_threaded_blas
+from nipype_power.methods.jobs import Job
+from nipype_power.methods.parallel import Progress, no_progress, single_threaded_blas
 from nipype_power.methods.resampling import bootstraps
 from nipype_power.options import RunOptions
-from nipype_power.options.connectome import SIX_STATES, PredictionOptions, State
+from nipype_power.options.connectome import LARGE_SAMPLE, SIX_STATES, PredictionOptions, State
 
 _CPMS = [{"model": "cpm", "edge_signs": signs} for signs in ("combined", "positive", "negative")]
 _CMEPS = [{"model": "cmep", "variant": variant} for variant in ("nested", "published")]
+_ALL_MODELS = [*_CMEPS, *_CPMS, {"model": "ridge"}]
+_PAPERS_MODELS = [{"model": "cmep"}, *_CPMS]
 _SMALLEST_RUNG, _SMALLEST_TARGET = 15, 10
-COMMON_SCALE_FROM = 500
-"""From this many participants on, an edge's SD is nearly the same in every training set."""
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Experiment:
     def evaluations(self) -> list[Evaluation]:
         """All the work but the main cross-validation. Listing it checks the options."""
         wanted = self.options.analyses
-        evaluations = [self._evaluation("main", {}, self.plan, null_only=True)]
+        evaluations = [Evaluation("main", {}, self.plan, self.edges, null_only=True)]
         if "models" in wanted:
-            plans = self._untested(self.plan, [*_CMEPS, *_CPMS, {"model": "ridge"}])
-            others = [(name, plan) for name, plan in plans if name != self.options.model_name]
             evaluations += [
-                self._evaluation("models", {"model": name}, plan) for name, plan in others
+                Evaluation("models", {"model": name}, plan, self.edges)
+                for name, plan in _other_models(self.plan, _ALL_MODELS)
+                if name != self.options.model_name
             ]
         if "frames" in wanted and self.scans:
             evaluations += self._frame_evaluations(self.scans)
@@ -81,7 +81,7 @@ class Experiment:
             evaluations += self._learning_evaluations()
         if self.networks is not None:
             evaluations += [
-                self._evaluation(analysis, condition, self.plan, kept=kept)
+                Evaluation(analysis, condition, self.plan, self.edges, kept)
                 for analysis, condition, kept in network_masks(self.networks)
             ]
         if "robustness" in wanted:
@@ -92,10 +92,16 @@ class Experiment:
             evaluations += self._transfer_evaluations(self.samples)
         return evaluations
 
-    def conclude(
-        self, measured: Sequence[Measurements], num_threads: int = 1
+    def run(
+        self, job: Job | None = None, num_threads: int = 1, progress: Progress = no_progress
     ) -> tuple[PredictionResult, dict[str, Rows]]:
-        """Return the main result, and each further analysis as the rows of a table."""
+        """Return the main result, and each further analysis as the rows of a table.
+
+        The ``job`` brings the evaluations that other jobs have run.
+        """
+        measured = run_evaluations(
+            self.evaluations, job=job, num_threads=num_threads, progress=progress
+        )
         main, *outcomes = gather(self.evaluations, measured)
         validation = Validation.of(list(self.edges), self.plan, num_threads=num_threads)
         result = PredictionResult.of(validation, main.null)
@@ -109,7 +115,7 @@ class Experiment:
         if "states" in tables and self.options.state == "static":
             tables["states"].insert(0, {"state": "static"} | main.as_row())
         if "learning_curve" in tables:
-            tables["learning_curve"].append({"n": self.training_size} | main.as_row())
+            tables["learning_curve"].append({"n": self.plan.full_training_size} | main.as_row())
             if forecast := self._forecast(result, tables["learning_curve"]):
                 tables["forecast"] = forecast
         if "robustness" in tables:
@@ -135,118 +141,77 @@ class Experiment:
             found, name = Estimate(*(np.array(found) + 1) / 2), "auc"
         return [{"n": n} | found.at(index).named(name) for index, n in enumerate(sizes)]
 
-    @cached_property
-    def training_size(self) -> int:
-        """The mean size of a whole training set."""
-        folds = self.plan.folds(self.plan.score)
-        return round(len(folds) * (1 - 1 / len(np.unique(folds))))
-
     @property
     def frame_counts(self) -> list[int]:
         """The counts along the frame curve."""
         return sorted(set(self.options.frame_counts)) or (self.scans.ladder if self.scans else [])
 
-    @property
-    def _fewest_rows(self) -> int:
-        """The smallest cut training set that can fit the confounds, and hold two families."""
-        largest_family = int(np.bincount(self.plan.families).max())
-        return max(self.plan.removed.rank + MIN_TRAINING_ROWS, 3 * largest_family)
-
-    def _evaluation(
-        self, analysis: str, condition: dict[str, Any], plan: Plan, **more: Any
-    ) -> Evaluation:
-        return Evaluation(analysis, condition, plan, lambda: self.edges, **more)
-
-    @staticmethod
-    def _untested(plan: Plan, models: Sequence[dict[str, str]]) -> list[tuple[str, Plan]]:
-        plans = [plan.with_options(**model, n_permutations=0) for model in models]
-        return [(each.options.model_name, each) for each in plans]
-
-    @staticmethod
-    def _draws(plan: Plan, count: int, **changes: Any) -> list[Plan]:
-        """Return plans without permutations, each with folds and training sets of its own."""
-        single = plan.with_options(n_permutations=0, n_repeats=1)
-        return [replace(single, first_repeat=draw, **changes) for draw in range(count)]
-
     def _frame_evaluations(self, scans: Scans) -> Iterator[Evaluation]:
         plan = self.plan.with_options(n_permutations=self.options.n_frame_permutations)
-        plan = replace(plan, common_scale=len(plan.score) >= COMMON_SCALE_FROM)
+        plan = replace(plan, common_scale=len(plan.score) >= LARGE_SAMPLE)
         if max(self.frame_counts, default=0) > scans.lengths.min():
             raise InputError(
                 f"--frame-counts asks for {max(self.frame_counts)} frames, but the shortest scan "
                 f"has {scans.lengths.min()}. Ask for fewer, or --exclude the short scans."
             )
 
-        def draws(
-            analysis: str, state: State, count: int, **condition: int
-        ) -> Iterator[Evaluation]:
-            for draw in range(self.options.n_draws if "random" in state else 1):
-                yield Evaluation(
-                    analysis,
-                    {"state": state, **condition},
-                    plan,
-                    lambda draw=draw: fill_undefined(scans.edges(state, count, draw)),  # type: ignore[misc]
-                )
-
-        if self.options.state != "static":
-            yield from draws("states", "static", scans.n_frames)
-        for state in COMPARED_STATES:
-            yield from draws("states", state, scans.n_frames)
+        states = COMPARED_STATES if self.options.state == "static" else ("static", *COMPARED_STATES)
+        conditions: list[tuple[str, dict[str, Any]]] = [("states", {"state": s}) for s in states]
         for state in dict.fromkeys(self.options.curve_states):
-            for count in self.frame_counts:
-                yield from draws("frame_curve", state, count, n_frames=count)
+            conditions += [
+                ("frame_curve", {"state": state, "n_frames": n}) for n in self.frame_counts
+            ]
+        for analysis, condition in conditions:
+            state, count = condition["state"], condition.get("n_frames", scans.n_frames)
+            for draw in range(self.options.draws_for(len(plan.score)) if "random" in state else 1):
+                edges = partial(_filled_edges, scans, state, count, draw)
+                yield Evaluation(analysis, condition, plan, edges)
 
     def _learning_evaluations(self) -> Iterator[Evaluation]:
-        # With many sites, a forecast needs a quarter of the training set even if that is tight.
-        tightest = self.training_size // 4
-        first = max(_SMALLEST_RUNG, 2 * self._fewest_rows)
-        if max(_SMALLEST_RUNG, self._fewest_rows) <= tightest < first:
-            first = tightest
-        ladder = [
-            round(self.training_size * first / size)
-            for size in doublings(first, self.training_size)
-        ]
-        for size in sorted(set(self.options.sizes or ladder[1:])):
-            if not self._fewest_rows <= size < self.training_size:
+        smallest, full = self.plan.min_training_size, self.plan.full_training_size
+        for size in sorted(set(self.options.sizes or _training_sizes(smallest, full))):
+            if not smallest <= size < full:
                 raise InputError(
-                    f"--sizes must be at least {self._fewest_rows} and below a training set's "
-                    f"{self.training_size} participants, not {size}."
+                    f"--sizes must be at least {smallest} and below a training set's {full} "
+                    f"participants, not {size}."
                 )
-            for plan in self._draws(self.plan, self.options.n_draws, training_size=size):
-                yield self._evaluation("learning_curve", {"n": size}, plan)
+            for plan in self.plan.draws(self.options.draws_for(len(self.plan.score)), size):
+                yield Evaluation("learning_curve", {"n": size}, plan, self.edges)
 
     def _robustness_evaluations(self) -> Iterator[Evaluation]:
-        small = max(round(self.options.training_share * self.training_size), self._fewest_rows)
+        full = self.plan.full_training_size
+        small = max(round(self.options.training_share * full), self.plan.min_training_size)
         checks = [("splits", "kfold", None), ("small training set", "stratified", small)]
         for check, scheme, size in checks:
             # Sites that are held out stay held out.
-            base = self.plan if self.options.cv == "site" else self.plan.with_options(cv=scheme)
-            for name, model in self._untested(base, [{"model": "cmep"}, *_CPMS]):
-                condition = {"check": check, "model": name, "n": size or self.training_size}
-                for plan in self._draws(model, self.options.n_robustness_draws, training_size=size):
-                    yield self._evaluation("robustness", condition, plan)
+            plan = self.plan if self.options.cv == "site" else self.plan.with_options(cv=scheme)
+            yield from self._repeated(check, plan, self.edges, size)
 
     def _state_robustness_evaluations(self) -> Iterator[Evaluation]:
         if not (scans := self.scans):
             raise InputError("state-robustness needs time series, and these are matrices.")
-
-        @lru_cache(maxsize=1)
-        def edges_of(state: State) -> Array:
-            return fill_undefined(scans.edges(state, scans.n_frames))
-
+        last_edges = lru_cache(maxsize=1)(partial(_filled_edges, scans))
         for state in SIX_STATES:
-            for name, model in self._untested(self.plan, [{"model": "cmep"}, *_CPMS]):
-                condition = {"check": f"splits, {state}", "model": name, "n": self.training_size}
-                for plan in self._draws(model, self.options.n_robustness_draws):
-                    yield Evaluation("robustness", condition, plan, partial(edges_of, state))
+            edges = partial(last_edges, state, scans.n_frames, 0)
+            yield from self._repeated(f"splits, {state}", self.plan, edges)
+
+    def _repeated(
+        self, check: str, plan: Plan, edges: Array | Callable[[int], Array], size: int | None = None
+    ) -> Iterator[Evaluation]:
+        """Yield the draws of one robustness check, for each of the paper's models."""
+        for name, model in _other_models(plan, _PAPERS_MODELS):
+            condition = {"check": check, "model": name, "n": size or self.plan.full_training_size}
+            for draw in model.draws(self.options.n_robustness_draws, size):
+                yield Evaluation("robustness", condition, draw, edges)
 
     def _transfer_evaluations(self, samples: Array) -> Iterator[Evaluation]:
         names, sizes = np.unique(samples, return_counts=True)
         source = samples == names[sizes.argmax()]
-        if (~source).sum() < _SMALLEST_TARGET or source.sum() < 2 * self._fewest_rows:
+        needed = 2 * self.plan.min_training_size
+        if (~source).sum() < _SMALLEST_TARGET or source.sum() < needed:
             raise InputError(
                 f"A transfer from {source.sum()} participants to {(~source).sum()} is too small: "
-                f"it needs {2 * self._fewest_rows} and {_SMALLEST_TARGET}. Check --transfer-by."
+                f"it needs {needed} and {_SMALLEST_TARGET}. Check --transfer-by."
             )
         if splits_families(source, self.plan.families):
             raise InputError("A family has members in both samples. Check --transfer-by.")
@@ -259,12 +224,31 @@ class Experiment:
             varying=self.plan.removed[source].remove(self.plan.score[source, None]),
         ).all()
         check = f"transfer from {names[sizes.argmax()]}"
-        for name, plan in self._untested(self.plan, [{"model": "cmep"}, *_CPMS]):
+        for name, plan in _other_models(self.plan, _PAPERS_MODELS):
             condition = {"check": check, "model": name, "n": int(source.sum())}
             for drawn in counts:
                 yield TransferEvaluation(
-                    "robustness", condition, plan, lambda: self.edges, counts=drawn, target=~source
+                    "robustness", condition, plan, self.edges, counts=drawn, target=~source
                 )
+
+
+def _other_models(plan: Plan, models: Sequence[dict[str, str]]) -> list[tuple[str, Plan]]:
+    """Return each model's name, and its plan without permutations."""
+    plans = [plan.with_options(**model, n_permutations=0) for model in models]
+    return [(each.options.model_name, each) for each in plans]
+
+
+def _filled_edges(scans: Scans, state: State, count: int, draw: int, num_threads: int) -> Array:
+    return fill_undefined(scans.edges(state, count, draw, num_threads))
+
+
+def _training_sizes(smallest: int, full: int) -> list[int]:
+    """Return a half, a quarter and so on of the ``full`` size, down to twice the ``smallest``."""
+    first = max(_SMALLEST_RUNG, 2 * smallest)
+    # With many sites, a forecast needs a quarter of the training set even if that is tight.
+    if max(_SMALLEST_RUNG, smallest) <= full // 4 < first:
+        first = full // 4
+    return [round(full * first / size) for size in doublings(first, full)[1:]]
 
 
 def learning_curves(result: PredictionResult, curve: Rows) -> LearningCurves:
@@ -304,8 +288,6 @@ def forecast_prediction(
     score = as_score(behavior, scans.shape[1])
     design = {"confounds": confounds, "sites": sites, "families": families}
     plan = Plan.of(score, settings, seed=seed, order=order_by_content(scans[0], score), **design)  # type: ignore[arg-type]
-    experiment = Experiment(plan, scans, settings)
-    measured = run_evaluations(experiment.evaluations, num_threads=num_threads)
-    result, tables = experiment.conclude(measured, num_threads)
-    uncut = [{"n": experiment.training_size, "r": result.r}]
+    result, tables = Experiment(plan, scans, settings).run(num_threads=num_threads)
+    uncut = [{"n": plan.full_training_size, "r": result.r}]
     return learning_curves(result, tables.get("learning_curve", uncut))

@@ -111,25 +111,7 @@ class Frames:
 
         The ``seed`` and the ``keys`` choose the draw of a random state.
         """
-        rows = np.arange(len(self.series))
-        if state == "static":
-            return rows
-        if n_frames > len(rows):
-            raise InputError(f"{n_frames} frames were asked for, but the scan has {len(rows)}.")
-        drawn = generator(seed, "frames", *keys).permutation(rows) if "random" in state else None
-        if drawn is not None and state == "random":
-            return np.sort(drawn[:n_frames])
-        height = self.amplitude * (1 if "Hi" in state or "Mx" in state else -1)
-        # Next to a censored frame, a peak cannot be told from a slope.
-        rises, adjacent = np.diff(height), np.diff(self.times) == 1
-        is_peak = np.zeros(len(rows), dtype=bool)
-        is_peak[1:-1] = (rises[:-1] > 0) & (rises[1:] < 0) & adjacent[:-1] & adjacent[1:]
-        ranked = np.argsort(-height, kind="stable") if drawn is None else drawn
-        if state.endswith("Co"):
-            ranked = ranked[:n_frames]
-        if state not in ("HiCo", "LoCo"):
-            ranked = ranked[is_peak[ranked]]
-        return np.sort(ranked[:n_frames])
+        return choose_rows(self.amplitude, self.times, state, n_frames, seed, *keys)
 
     def connectivity(self, rows: Array) -> Array:
         """Return the correlations over some rows; all NaN if they are too few."""
@@ -155,6 +137,35 @@ class Frames:
             "spacing": np.diff(self.times[rows]).mean() if len(rows) > 1 else np.nan,
             "displacement_mm": moved.mean() if len(moved) else np.nan,
         }
+
+
+def choose_rows(
+    amplitudes: Array, times: Array, state: State, n_frames: int, seed: int, *keys: int
+) -> Array:
+    """Do as `Frames.select`, which needs only each frame's amplitude and time."""
+    rows = np.arange(len(times))
+    if state == "static":
+        return rows
+    if n_frames > len(rows):
+        raise InputError(f"{n_frames} frames were asked for, but the scan has {len(rows)}.")
+    height = amplitudes if state in ("HiCo", "MxCo", "Mx", "randomMx") else -amplitudes
+    if state.startswith("random"):
+        ranked = generator(seed, "frames", *keys).permutation(rows)
+    else:
+        ranked = np.argsort(-height, kind="stable")
+    if state in ("MxCo", "MnCo"):
+        ranked = ranked[:n_frames]
+    if state not in ("HiCo", "LoCo", "random"):
+        ranked = ranked[_is_peak(height, times)[ranked]]
+    return np.sort(ranked[:n_frames])
+
+
+def _is_peak(height: Array, times: Array) -> Array:
+    # Next to a censored frame, a peak cannot be told from a slope.
+    rises, adjacent = np.diff(height), np.diff(times) == 1
+    is_peak = np.zeros(len(height), dtype=bool)
+    is_peak[1:-1] = (rises[:-1] > 0) & (rises[1:] < 0) & adjacent[:-1] & adjacent[1:]
+    return is_peak
 
 
 def select_frames(

@@ -143,6 +143,25 @@ class Plan:
         """Return the plan with some options changed."""
         return replace(self, options=replace(self.options, **changes))
 
+    def draws(self, count: int, training_size: int | None = None) -> list[Self]:
+        """Return plans without permutations, each with folds and training sets of its own."""
+        single = self.with_options(n_permutations=0, n_repeats=1)
+        return [
+            replace(single, first_repeat=draw, training_size=training_size) for draw in range(count)
+        ]
+
+    @cached_property
+    def full_training_size(self) -> int:
+        """The mean size of an uncut training set."""
+        folds = self.folds(self.score)
+        return round(len(folds) * (1 - 1 / len(np.unique(folds))))
+
+    @property
+    def min_training_size(self) -> int:
+        """The smallest cut training set that can fit the confounds, and hold two families."""
+        largest_family = int(np.bincount(self.families).max())
+        return max(self.removed.rank + MIN_TRAINING_ROWS, 3 * largest_family)
+
     @property
     def is_random(self) -> bool:
         """Whether another repeat has other folds."""

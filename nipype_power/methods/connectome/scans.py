@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.edges import fisher_z
-from nipype_power.methods.connectome.frames import Frames
+from nipype_power.methods.connectome.frames import Frames, choose_rows
+from nipype_power.methods.parallel import map_blocks
 from nipype_power.options.connectome import MIN_FRAMES, SIX_STATES, FrameOptions, State
 
 COMPARED_STATES: tuple[State, ...] = (*SIX_STATES, "random")
@@ -48,22 +50,26 @@ class Scans:
         """Frame counts that double, as far as the shortest scan allows."""
         return doublings(_FIRST_RUNG, self.lengths.min())
 
-    def counts(self, state: State, count: int) -> Array:
-        """Return how many frames each scan has in a state."""
-        if state == "static":
-            return self.lengths
-        scans = enumerate(self.frames)
-        return np.array(
-            [len(frames.select(state, count, self.seed, index, 0)) for index, frames in scans]
-        )
+    @cached_property
+    def _amplitudes(self) -> list[tuple[Array, Array]]:
+        """Each scan's amplitudes and times, from which every state is chosen."""
+        return [(frames.amplitude, frames.times) for frames in self.frames]
 
-    def edges(self, state: State, count: int, draw: int = 0) -> Array:
+    def select(self, scan: int, state: State, count: int, draw: int = 0) -> Array:
+        """Return the rows of one scan in a state of ``count`` frames."""
+        if state == "static":
+            return np.arange(self.lengths[scan])
+        return choose_rows(*self._amplitudes[scan], state, count, self.seed, scan, draw)
+
+    def edges(self, state: State, count: int, draw: int = 0, num_threads: int = 1) -> Array:
         """Return everyone's connectivity from ``count`` frames of a state; see `combine_scans`."""
-        correlations = (
-            frames.connectivity(frames.select(state, count, self.seed, index, draw))
-            for index, frames in enumerate(self.frames)
-        )
-        values = map(fisher_z, correlations) if self.options.fisher_z else correlations
+        chosen = [self.select(scan, state, count, draw) for scan in range(len(self.frames))]
+
+        def edges_of(scan: int) -> Array:
+            correlations = self.frames[scan].connectivity(chosen[scan])
+            return fisher_z(correlations) if self.options.fisher_z else correlations
+
+        values = map_blocks(edges_of, range(len(chosen)), num_threads=num_threads)
         return combine_scans(values, self.owners, separate=self.options.scans == "separate")
 
     def describe(
@@ -74,7 +80,7 @@ class Scans:
         for index in range(0, len(self.frames), step):
             frames = self.frames[index]
             for state, count in conditions:
-                rows = frames.select(state, count, self.seed, index, 0)
+                rows = self.select(index, state, count)
                 described = {**frames.describe(rows), "frames": frames.times[rows]}
                 yield {"scan": index, "state": state, "budget": count, **described}
 

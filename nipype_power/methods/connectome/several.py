@@ -7,13 +7,14 @@ import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.connectome.diagnosis import DiagnosisResult
-from nipype_power.methods.connectome.evaluations import Evaluation, Measurements, Rows
+from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.experiment import Experiment
 from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.connectome.prediction import PredictionResult
 from nipype_power.methods.connectome.targets import Target
 from nipype_power.methods.connectome.validation import tested
-from nipype_power.methods.parallel import spans
+from nipype_power.methods.jobs import Job
+from nipype_power.methods.parallel import Progress, stage
 from nipype_power.methods.resampling import permutation_p
 
 
@@ -29,32 +30,24 @@ class Prediction:
     n_targets: int = 1
 
 
-@dataclass(frozen=True)
-class Experiments:
-    """An experiment for each target. Their plans have one seed, and so the same relabelings."""
-
-    targets: Sequence[Target]
-    each: Sequence[Experiment]
-
-    @property
-    def evaluations(self) -> list[Evaluation]:
-        """Those of all experiments."""
-        return [evaluation for experiment in self.each for evaluation in experiment.evaluations]
-
-    def conclude(self, measured: Sequence[Measurements], num_threads: int = 1) -> list[Prediction]:
-        """Return each target's prediction, from the measurements of all `evaluations`."""
-        parts = spans(len(experiment.evaluations) for experiment in self.each)
-        found = [
-            experiment.conclude(measured[own], num_threads)
-            for experiment, own in zip(self.each, parts, strict=True)
-        ]
-        p_values = corrected_p([result for result, _ in found]).tolist()
-        return [
-            Prediction(target, experiment.plan, *own, p, len(found))
-            for target, experiment, own, p in zip(
-                self.targets, self.each, found, p_values, strict=True
-            )
-        ]
+def predict_targets(
+    experiments: Sequence[tuple[Target, Experiment]], job: Job, num_threads: int, progress: Progress
+) -> list[Prediction]:
+    """Run each target's experiment. Their plans have one seed, and so the same relabelings."""
+    n_targets = len(experiments)
+    found = [
+        experiment.run(
+            job, num_threads, stage(progress, number / n_targets, (number + 1) / n_targets)
+        )
+        for number, (_, experiment) in enumerate(experiments)
+    ]
+    p_values = corrected_p([result for result, _ in found]).tolist()
+    return [
+        Prediction(target, experiment.plan, result, tables, p, n_targets)
+        for (target, experiment), (result, tables), p in zip(
+            experiments, found, p_values, strict=True
+        )
+    ]
 
 
 def corrected_p(results: Sequence[PredictionResult]) -> Array:

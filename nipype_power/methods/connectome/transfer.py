@@ -92,10 +92,8 @@ def score_new_sample(
         Those of `RelabelingOptions`.
     """
     chosen, score = RelabelingOptions(**options), as_score(behavior, len(predicted))
-    nuisance, family = (
-        Confounds.of(len(score), confounds, sites),
-        family_codes(families, len(score)),
-    )
+    nuisance = Confounds.of(len(score), confounds, sites)
+    family = family_codes(families, len(score))
     if chosen.curved_confounds:
         nuisance = nuisance.with_curves(score)
     observed, adjusted = adjust_for(score, nuisance), adjust_for(predicted, nuisance)
@@ -169,7 +167,7 @@ class TransferEvaluation(Evaluation):
         observed = adjust_for(self.plan.score[self.target], confounds[self.target])
         cases = None if self.plan.cases is None else self.plan.cases[self.target]
         metrics = []
-        for edges in self.scans():
+        for edges in np.asarray(self.edges):
             predicted = fit_plan(edges, self.plan, rows).predict(edges[self.target])
             z = (adjust_for(predicted, confounds[self.target]) - source.mean()) / source.std()
             found = measure(observed, observed.mean() + observed.std() * z)[None]

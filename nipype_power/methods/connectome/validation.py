@@ -9,7 +9,13 @@ import numpy as np
 
 from nipype_power.methods.arrays import Array, correlate
 from nipype_power.methods.confounds import Confounds
-from nipype_power.methods.connectome.learners import LEARNERS, CommonScaleRidgeLearner, Fit, Learner
+from nipype_power.methods.connectome.learners import (
+    LEARNERS,
+    CommonScaleRidgeLearner,
+    Fit,
+    Learner,
+    RidgeLearner,
+)
 from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.held_out import held_out_r, in_training_units
 from nipype_power.methods.parallel import map_blocks, slices
@@ -127,9 +133,10 @@ class Validation:
     ) -> "Validation":
         """Take one (rows, edges) array a scan; see `Learner` for ``pairs``."""
         kind = LEARNERS[plan.options.model]
-        if plan.common_scale and plan.options.model == "ridge":
-            kind = CommonScaleRidgeLearner
         learners = [kind(each, plan.removed, plan.families, plan.options, pairs) for each in scans]
+        for scan, learner in enumerate(learners):
+            if plan.common_scale and isinstance(learner, RidgeLearner):
+                learners[scan] = CommonScaleRidgeLearner.of(learner, num_threads)
         return cls(plan, learners, num_threads)
 
     @cached_property

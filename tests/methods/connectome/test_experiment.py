@@ -44,7 +44,7 @@ def experiment(sample, *, data=None, folds=FOLDS, **settings):
 
 
 def tables_of(experiment):
-    return experiment.conclude(run_evaluations(experiment.evaluations))[1]
+    return experiment.run()[1]
 
 
 def test_frame_curve_equals_a_prediction_from_those_frames(sample):
@@ -169,13 +169,13 @@ def test_cpm_gives_the_same_with_little_memory(sample, monkeypatch):
 
 def test_blocks_change_no_result(sample):
     found = experiment(sample, n_permutations=1200, analyses=("participants",), sizes=(15,))
-    whole = found.conclude(run_evaluations(found.evaluations))
+    whole = found.run()
     done = {}
     for number in reversed(range(7)):
         run_evaluations(found.evaluations, job=(job := Job(number, 7)))
         done |= job.done
     assert len(done) == sum(len(each.parts) for each in found.evaluations)
-    split = found.conclude(run_evaluations(found.evaluations, job=Job(done=done)))
+    split = found.run(Job(done=done))
     assert whole[0].null.shape == (1200, 4)
     assert_array_equal(split[0].null, whole[0].null)
     assert str(split[1]) == str(whole[1])

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nipype_power.methods.connectome import fit_model, forecast_prediction
+from nipype_power.methods.connectome import fit_model, forecast_prediction, ridge
 from nipype_power.methods.connectome.forecast import LearningCurves
 from nipype_power.methods.connectome.plan import Plan
 from nipype_power.methods.connectome.validation import Validation
@@ -78,3 +78,13 @@ def test_a_common_scale_hardly_changes_ridge(rng):
     )
     assert exact != common
     assert_allclose(common, exact, atol=0.005)
+
+
+def test_single_precision_changes_no_penalty_of_ridge(rng):
+    edges = (rng.standard_normal((40, 3000)) + 5).astype(np.float32)
+    score, design = edges[:, :1500].sum(axis=1), {"sites": np.arange(40) % 4, "folds": 20}
+    single, double = (
+        ridge(values, score, **design, n_permutations=0) for values in (edges, edges.astype(float))
+    )
+    assert single.tuning == double.tuning
+    assert_allclose(single.predictions, double.predictions, atol=1e-4 * score.std())

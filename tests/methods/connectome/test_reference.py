@@ -78,9 +78,7 @@ def test_published_cmep_on_networks(name, analysis, condition, key):
     )
     plan = Plan.of(case["y"], options, seed=0, fold_labels=case["fold"])
     masks = {(kind, *which.values()): kept for kind, which, kept in network_masks(case["labels"])}
-    evaluation = Evaluation(
-        analysis, {}, plan, lambda: case["edges"][None], masks[analysis, *condition]
-    )
+    evaluation = Evaluation(analysis, {}, plan, case["edges"][None], masks[analysis, *condition])
     ((metrics,),) = run_evaluations([evaluation])
     assert_allclose(metrics[0], measure(case["y"], case[f"{key}_pred_sorted_tight"]), rtol=1e-6)
 

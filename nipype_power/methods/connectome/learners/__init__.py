@@ -7,4 +7,4 @@ from nipype_power.methods.connectome.learners.ridge import CommonScaleRidgeLearn
 
 LEARNERS: dict[str, type[Learner]] = {"cmep": CMEPLearner, "cpm": CPMLearner, "ridge": RidgeLearner}
 
-__all__ = ["LEARNERS", "CommonScaleRidgeLearner", "Fit", "Learner"]
+__all__ = ["LEARNERS", "CommonScaleRidgeLearner", "Fit", "Learner", "RidgeLearner"]

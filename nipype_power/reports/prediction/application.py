@@ -12,27 +12,31 @@ from nipype_power.methods.arrays import Array
 from nipype_power.methods.connectome.targets import Target
 from nipype_power.methods.connectome.transfer import NewSampleResult
 from nipype_power.options.connectome import ApplicationOptions
-from nipype_power.reports.connectivity import (
-    describe_connectivity,
-    frames_used,
-    sample_cautions,
-)
 from nipype_power.reports.content import Figure, Report, Section
-from nipype_power.reports.diagnosis import (
-    class_cautions,
-    class_key_numbers,
+from nipype_power.reports.inference import describe_curves, describe_relabeling
+from nipype_power.reports.plotting import drawing, shorten
+from nipype_power.reports.prediction.accuracy import (
+    accuracy_key_numbers,
+    accuracy_of,
+    can_reach_alpha,
     describe_estimate,
+    describe_p,
+)
+from nipype_power.reports.prediction.answer import describe_basis
+from nipype_power.reports.prediction.classes import (
+    class_cautions,
     describe_rates,
     describe_weights,
     roc_figure,
 )
-from nipype_power.reports.inference import describe_curves, describe_relabeling, who_was_analyzed
-from nipype_power.reports.plotting import drawing, shorten
-from nipype_power.reports.prediction_answer import can_reach_alpha, describe_p
-from nipype_power.reports.prediction_figures import AUC, R, held_out_scatter
+from nipype_power.reports.prediction.connectivity import (
+    describe_connectivity,
+    sample_cautions,
+)
+from nipype_power.reports.prediction.figures import held_out_scatter
 from nipype_power.reports.references import SOFTWARE, cited_in
 from nipype_power.reports.study import controlling_for, participant_blocks
-from nipype_power.reports.wording import count, decimal, listing, p_value, sentences
+from nipype_power.reports.wording import count, listing, sentences
 
 
 def application_report(
@@ -48,27 +52,20 @@ def application_report(
     """Tell what a model predicts in the ``sample``, and the ``result`` of those who were tested."""
     key_numbers = [(f"{len(tested.participants):,}", "participants")]
     cautions = [*_overlap_cautions(overlap, result), *_cautions(sample, model)]
-    answer, test, curves = _what_is_predicted(model, predicted), "", ""
+    answer, test = _what_is_predicted(model, predicted), ""
     caption = "The model's predictions."
     if result:
         answer = application_verdict(tested, result, options, target)
-        curves = describe_curves(tested, result.curved)
+        key_numbers += accuracy_key_numbers(result, result.p_values[accuracy_of(result)[0].key])
         test = _describe_test(tested, result, options.n_permutations)
         caption = f"The model's predictions{controlling_for(tested)}."
     if result and target and (found := result.classification):
         figure = roc_figure(target, found, np.empty(0), caption)
-        key_numbers += class_key_numbers(found, result.p_values["auc"])
         cautions += class_cautions(tested.design, target, found)
     else:
         figure = _score_figure(model, predicted, result, caption)
-    if result and not result.classification:
-        r, low, high = map(decimal, result.r_estimate)
-        key_numbers += [
-            (r, f"r of predicted and observed; 95% CI {low} to {high}"),
-            (p_value(result.p_values["r"]), "its one-sided p"),
-        ]
     on_overlap = _describe_overlap(overlap, len(predicted), target, result, options)
-    basis = who_was_analyzed(tested.participants, tested.left_out)
+    basis = describe_basis(tested, result.curved if result else ())
     connectivity = describe_connectivity(sample)
     methods = sentences(
         connectivity,
@@ -80,7 +77,7 @@ def application_report(
     )
     return Report(
         title=f"What does the model of {model.behavior} predict in this sample?",
-        answer=[sentences(answer, on_overlap), sentences(basis, frames_used(sample), curves)],
+        answer=[sentences(answer, on_overlap), basis],
         key_numbers=key_numbers,
         cautions=cautions,
         sections=[
@@ -185,14 +182,13 @@ def application_verdict(
     target: Target | None = None,
 ) -> str:
     """Say whether the model predicts the new sample's scores or classes, and how well."""
-    name, accuracy, estimate = sample.design.names("behavior")[0], R, result.r_estimate
+    name, (accuracy, estimate) = sample.design.names("behavior")[0], accuracy_of(result)
     errors = f"Predictions are off by {result.metrics['mae']:.3g} on average."
     if target and (found := result.classification):
-        name, accuracy, estimate = target.name, AUC, found.auc
-        errors = describe_rates(target, found)
+        name, errors = target.name, describe_rates(target, found)
     p = result.p_values[accuracy.key]
     if not can_reach_alpha(options.n_permutations, options.alpha):
-        lead = f"The model's untested prediction of {name} reaches"
+        lead = f"In this sample, {name} is predicted at"
     elif result.metrics[accuracy.key] > accuracy.chance and p <= options.alpha:
         lead = f"The model predicts {name} in this sample:"
     else:

@@ -1,7 +1,6 @@
 """The figures of a connectome prediction."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,27 +10,13 @@ from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.prediction import PredictionResult
 from nipype_power.reports.content import Figure
 from nipype_power.reports.plotting import COLORS, GRAY, Axes, curve, drawing, scatter, shorten
+from nipype_power.reports.prediction.accuracy import (
+    R,
+    accuracy_in,
+)
 from nipype_power.reports.wording import decimal
 
 _MOST_LABELS = 30
-
-
-class Accuracy(NamedTuple):
-    """A measure of accuracy: its key in tables, its names in a text and on an axis, and chance."""
-
-    key: str
-    symbol: str
-    label: str
-    chance: float
-
-
-R = Accuracy("r", "r", "r of predicted and observed", 0)
-AUC = Accuracy("auc", "AUC", "AUC", 0.5)
-
-
-def accuracy_in(rows: Rows) -> Accuracy:
-    """Return the measure that a table is judged by."""
-    return AUC if AUC.key in rows[0] else R
 
 
 def _column(rows: Rows, key: str) -> Array:
@@ -50,22 +35,16 @@ def _doubling_axis(axes: Axes, ticks: Sequence[int], **labels: str) -> None:
     axes.set(**labels)
 
 
-def _by_state(axes: Axes, rows: Rows, x: str, y: str, **labels: str) -> None:
+def _by_state(axes: Axes, rows: Rows, x: str, y: str, ylabel: str, title: str) -> None:
     for series, state in enumerate(dict.fromkeys(row["state"] for row in rows)):
         own = [row for row in rows if row["state"] == state]
         _band(axes, own, x, y, series=series, label=state)
-    _doubling_axis(axes, sorted({row[x] for row in rows}), xlabel="Frames asked for", **labels)
+    ticks = sorted({row[x] for row in rows})
+    _doubling_axis(axes, ticks, xlabel="Frames asked for", ylabel=ylabel, title=title)
 
 
 def _similarity(axes: Axes, rows: Rows) -> None:
-    _by_state(
-        axes,
-        rows,
-        "budget",
-        "similarity",
-        ylabel="r with static connectivity",
-        title="Reconstruction",
-    )
+    _by_state(axes, rows, "budget", "similarity", "r with static connectivity", "Reconstruction")
 
 
 def held_out_scatter(axes: Axes, observed: Array, predicted: Array, name: str) -> None:
@@ -115,7 +94,7 @@ def frames_figure(predictions: Rows, similarities: Rows, static: float, caption:
     with drawing(1, 2, height=3.4) as drawn:
         left, right = drawn.axes[0]
         key, _, label, _ = accuracy_in(predictions)
-        _by_state(left, predictions, "n_frames", key, ylabel=label, title="Prediction")
+        _by_state(left, predictions, "n_frames", key, label, "Prediction")
         left.axhline(static, color="black", linestyle="--", linewidth=1, label="All frames")
         _similarity(right, similarities)
         drawn.figure.legend(*left.get_legend_handles_labels(), loc="outside right upper")
@@ -166,10 +145,8 @@ def edges_figure(
         _heatmap(drawn.axes[0, 0], to_matrix(result.weights), parcels, label, "Weights")
         drawn.axes[0, 0].set_anchor("C")
         if frequency is not None:
-            signed, label = (
-                to_matrix(frequency[0] - frequency[1]),
-                "Proportion of training sets, with sign",
-            )
+            signed = to_matrix(frequency[0] - frequency[1])
+            label = "Proportion of training sets, with sign"
             _heatmap(drawn.axes[0, 1], signed, parcels, label, "Selection")
         return drawn.finish("edges", caption)
 
@@ -178,39 +155,29 @@ def networks_figure(
     selection: Rows, lesions: Rows, name: str, alpha: float, caption: str
 ) -> Figure:
     """Draw the accuracy of each pair of networks, and the cost of each lesion."""
-    key, _, label, chance = accuracy_in(selection)
-    names = list(
-        dict.fromkeys(row[side] for row in selection for side in ("network", "other_network"))
-    )
-    matrix = np.full((len(names), len(names)), np.nan)
     with drawing(1, 2, height=3.8) as drawn:
         left, right = drawn.axes[0]
-        for row in selection:
-            first, second = sorted(names.index(row[side]) for side in ("network", "other_network"))
-            matrix[second, first] = row[key] - chance
-            text = decimal(row[key]) + ("*" if row["p_fwe"] <= alpha else "")
-            box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-            left.text(
-                first,
-                second,
-                text,
-                ha="center",
-                va="center",
-                fontsize=min(9, 55 / len(names)),
-                bbox=box,
-            )
-        _heatmap(
-            left,
-            matrix,
-            names,
-            label + (f" − {chance}" if chance else ""),
-            "From these edges alone",
-        )
+        _network_pairs(left, selection, alpha)
         bars = right.barh(range(len(lesions)), _column(lesions, "mae_change"), color=COLORS[0])
-        right.bar_label(
-            bars, [("*" if row["mae_change_p_fwe"] <= alpha else "") for row in lesions], padding=2
-        )
+        stars = ["*" if row["mae_change_p_fwe"] <= alpha else "" for row in lesions]
+        right.bar_label(bars, stars, padding=2)
         right.set_yticks(range(len(lesions)), [shorten(row["network"], 18) for row in lesions])
         right.invert_yaxis()
         right.set(xlabel=f"Rise in MAE, in units of {shorten(name)}", title="Without this network")
         return drawn.finish("networks", caption)
+
+
+def _network_pairs(axes: Axes, selection: Rows, alpha: float) -> None:
+    key, _, label, chance = accuracy_in(selection)
+    pairs = [(row["network"], row["other_network"]) for row in selection]
+    names = list(dict.fromkeys(name for pair in pairs for name in pair))
+    matrix = np.full((len(names), len(names)), np.nan)
+    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    size = min(9, 55 / len(names))
+    for row, pair in zip(selection, pairs, strict=True):
+        first, second = sorted(map(names.index, pair))
+        matrix[second, first] = row[key] - chance
+        text = decimal(row[key]) + ("*" if row["p_fwe"] <= alpha else "")
+        axes.text(first, second, text, ha="center", va="center", fontsize=size, bbox=box)
+    label += f" − {chance}" if chance else ""
+    _heatmap(axes, matrix, names, label, "From these edges alone")

@@ -14,20 +14,13 @@ from nipype_power.methods.roc import Classification
 from nipype_power.reports.content import Figure
 from nipype_power.reports.inference import resampled_p
 from nipype_power.reports.plotting import COLORS, GRAY, drawing, shorten
-from nipype_power.reports.prediction_figures import against_chance
-from nipype_power.reports.wording import decimal, listing, p_value
+from nipype_power.reports.prediction.accuracy import (
+    describe_estimate,
+)
+from nipype_power.reports.prediction.figures import against_chance
+from nipype_power.reports.wording import decimal, listing
 
 _NOTABLE = 0.05  # of the participants
-
-
-def describe_estimate(estimate: Estimate[float]) -> str:
-    """Format a number with its interval.
-
-    >>> describe_estimate(Estimate(0.3, -0.1, 0.6))
-    '0.30 (95% CI −0.10 to 0.60)'
-    """
-    value, low, high = map(decimal, estimate)
-    return f"{value} (95% CI {low} to {high})"
 
 
 def _percent(rate: Estimate[float]) -> str:
@@ -59,17 +52,6 @@ def describe_classes(column: str, found: DiagnosisResult) -> str:
         f"balanced accuracy of {_percent(found.balanced_accuracy)}, where chance is "
         f"{1 / n_classes:.0%}. It recognizes {listing(recalls)}."
     )
-
-
-def class_key_numbers(found: Classification, p: float) -> list[tuple[str, str]]:
-    """Return the AUC, its p and the balanced accuracy."""
-    auc, low, high = map(decimal, found.auc)
-    rates = f"sensitivity {found.sensitivity.value:.0%}, specificity {found.specificity.value:.0%}"
-    return [
-        (auc, f"AUC; 95% CI {low} to {high}"),
-        (p_value(p), "its one-sided p"),
-        (f"{found.balanced_accuracy.value:.0%}", f"balanced accuracy; {rates}"),
-    ]
 
 
 def describe_weights(design: Design) -> str:

@@ -1,6 +1,7 @@
 """The distributions behind a connectome prediction: of the sample, the frames and the draws."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,16 @@ from nipype_power.methods.arrays import Array, correlate
 from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.scans import COMPARED_STATES
 from nipype_power.methods.connectome.states import StateSummary
+from nipype_power.methods.connectome.targets import Target
 from nipype_power.reports.content import Figure
 from nipype_power.reports.plotting import COLORS, GRAY, Axes, drawing, scatter, shorten
 from nipype_power.reports.wording import decimal, p_value, sentences
 
 _MOST_CONFOUNDS, _MOST_GROUPS, _CHECKS_IN_ROW = 3, 4, 3
+
+
+def _known(values: Array) -> Array:
+    return values[~np.isnan(values)]
 
 
 def _histograms(axes: Axes, groups: Mapping[str, Array], **labels: str) -> None:
@@ -26,8 +32,9 @@ def _histograms(axes: Axes, groups: Mapping[str, Array], **labels: str) -> None:
     axes.set(**labels)
 
 
-def _fitted_line(axes: Axes, x: Array, y: Array) -> None:
-    """Draw the regression line, with two standard errors on each side."""
+def _scatter_with_line(axes: Axes, x: Array, y: Array, labels: Mapping[str, Any]) -> None:
+    """Draw the points and their regression line, with two standard errors on each side."""
+    scatter(axes, x, y, **labels)
     grid, centered = np.linspace(x.min(), x.max()), x - x.mean()
     if not (squares := centered @ centered):
         return
@@ -38,43 +45,41 @@ def _fitted_line(axes: Axes, x: Array, y: Array) -> None:
     axes.plot(grid, line, color="black", linewidth=1)
 
 
-def sample_figure(design: Design, name: str, score: Array, labels: Array | None) -> list[Figure]:
+def sample_figure(design: Design, target: Target) -> list[Figure]:
     """Draw the score and the numeric confounds, by the classes or by a column of few groups."""
-    others = [column for role in ("group", "confounds", "site") for column in design.roles[role]]
-    numeric = [column for column in others if len(np.unique(column.values)) > _MOST_GROUPS]
-    shown = {c.name: c.values for c in numeric if not c.is_categorical}
-    shown = dict(list(shown.items())[:_MOST_CONFOUNDS])
-    few = [(c.name, c.values) for c in others if len(np.unique(c.values)) <= _MOST_GROUPS]
-    by, groups = (name, labels) if labels is not None else next(iter(few), ("", score * 0))
-    if labels is None:
-        shown = {name: score} | shown
+    numeric, groupings = {}, {}
+    for column in (*design.roles["group"], *design.roles["confounds"], *design.roles["site"]):
+        if len(np.unique(column.values)) <= _MOST_GROUPS:
+            groupings[column.name] = column.values
+        elif not column.is_categorical and len(numeric) < _MOST_CONFOUNDS:
+            numeric[column.name] = column.values
+    if target.labels is None:
+        shown = {target.column: target.score} | numeric
+        by, groups = next(iter(groupings.items()), ("", np.zeros(design.n_rows)))
+    else:
+        shown, by, groups = numeric, target.column, target.labels
     if not shown:
         return []
-    has_scatter = labels is None and len(shown) > 1
-    with drawing(1 + has_scatter, len(shown), height=2.6) as drawn:
-        for place, (column, values) in enumerate(shown.items()):
+    has_scatter = target.labels is None and bool(numeric)
+    with drawing(2 if has_scatter else 1, len(shown), height=2.6) as drawn:
+        for axes, (name, values) in zip(drawn.axes[0], shown.items(), strict=True):
             title = f"Mean {values.mean():.4g}, SD {values.std(ddof=1):.3g}"
             parts = {shorten(f"{by} {g}", 20): values[groups == g] for g in np.unique(groups)}
-            axes = drawn.axes[0, place]
-            _histograms(axes, parts, xlabel=shorten(column), ylabel="Participants", title=title)
-            if has_scatter and place:
-                axes, title = (
-                    drawn.axes[1, place],
-                    f"r = {decimal(float(correlate(values, score)))}",
-                )
-                scatter(
-                    axes, values, score, xlabel=shorten(column), ylabel=shorten(name), title=title
-                )
-                _fitted_line(axes, values, score)
+            _histograms(axes, parts, xlabel=shorten(name), ylabel="Participants", title=title)
         if has_scatter:
             drawn.axes[1, 0].set_axis_off()
+            for axes, (name, values) in zip(drawn.axes[1, 1:], numeric.items(), strict=True):
+                title = f"r = {decimal(float(correlate(values, target.score)))}"
+                labels = {"xlabel": shorten(name), "ylabel": shorten(target.column), "title": title}
+                _scatter_with_line(axes, values, target.score, labels)
         if by:
             drawn.axes[0, 0].legend()
         return [drawn.finish("sample", "The table's values, before any adjustment.")]
 
 
-def draws_figure(draws: Rows, key: str, label: str, caption: str) -> Figure:
-    """Draw, for each robustness check, every model's distribution over the draws."""
+def draws_figure(draws: Rows) -> Figure:
+    """Draw, for each robustness check, every model's AUC or error over the draws."""
+    key = "auc" if "auc" in draws[0] else "mae"
     checks = list(dict.fromkeys(row["check"] for row in draws))
     width = min(len(checks), _CHECKS_IN_ROW)
     with drawing(-(-len(checks) // width), width, height=2.7) as drawn:
@@ -86,18 +91,18 @@ def draws_figure(draws: Rows, key: str, label: str, caption: str) -> Figure:
                 model: np.array([row[key] for row in own if row["model"] == model])
                 for model in dict.fromkeys(row["model"] for row in own)
             }
-            _histograms(axes, by_model, xlabel=label, ylabel="Draws", title=shorten(check))
+            _histograms(axes, by_model, xlabel=key.upper(), ylabel="Draws", title=shorten(check))
         handles = drawn.axes[0, 0].get_legend_handles_labels()
         drawn.figure.legend(*handles, loc="outside upper center", ncols=len(handles[0]))
-        return drawn.finish("robustness", caption)
+        return drawn.finish("robustness", "Each model's distribution over the draws.")
 
 
 def similarity_figure(states: StateSummary) -> Figure:
     """Draw every state's similarity to static connectivity, over the scans."""
     with drawing(height=2.8) as drawn:
         axes = drawn.axes[0, 0]
-        values = [states.of_scans(state, "similarity") for state in COMPARED_STATES]
-        axes.boxplot([own[~np.isnan(own)] for own in values], flierprops={"markersize": 3})
+        values = [_known(states.of_scans(state, "similarity")) for state in COMPARED_STATES]
+        axes.boxplot(values, flierprops={"markersize": 3})
         axes.set_xticks(range(1, len(values) + 1), COMPARED_STATES)
         axes.set(ylabel="r with static connectivity", title="Reconstruction in each scan")
         caption = "Medians and quartiles over scans; whiskers reach 1.5 interquartile ranges."
@@ -105,14 +110,13 @@ def similarity_figure(states: StateSummary) -> Figure:
 
 
 def controls_figure(
-    states: StateSummary, row: Mapping, owners: Array, name: str, score: Array
+    states: StateSummary, row: Mapping, owners: Array, target: Target
 ) -> list[Figure]:
     """Draw the motion and the spacing of a state's frames; ``row`` is the state's in the table."""
     state = row["state"]
     motion = {
-        label: values[~np.isnan(values)]
-        for label, own in (("All frames", "static"), (state, state))
-        for values in [states.of_scans(own, "displacement_mm")]
+        "All frames": _known(states.of_scans("static", "displacement_mm")),
+        state: _known(states.of_scans(state, "displacement_mm")),
     }
     by_scan = states.of_scans(state, "spacing")
     known, has_motion = ~np.isnan(by_scan), bool(len(motion[state]))
@@ -120,11 +124,10 @@ def controls_figure(
     if len(people) < 3:
         return []
     spacing = np.bincount(person, by_scan[known]) / np.bincount(person)
-    with drawing(1, 1 + has_motion) as drawn:
-        axes = drawn.axes[0, -1]
-        label = f"Mean distance between {state} frames"
-        scatter(axes, spacing, score[people], xlabel=label, ylabel=shorten(name), title="Spacing")
-        _fitted_line(axes, spacing, score[people])
+    with drawing(1, 2 if has_motion else 1) as drawn:
+        xlabel = f"Mean distance between {state} frames"
+        labels = {"xlabel": xlabel, "ylabel": shorten(target.name), "title": "Spacing"}
+        _scatter_with_line(drawn.axes[0, -1], spacing, target.score[people], labels)
         if has_motion:
             axes, label = drawn.axes[0, 0], "Mean framewise displacement (mm)"
             _histograms(axes, motion, xlabel=label, ylabel="Scans", title="Motion")

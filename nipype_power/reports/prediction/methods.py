@@ -8,16 +8,17 @@ from nipype_power.io.connectome.sample import Connectomes
 from nipype_power.methods.connectome.prediction import PredictionResult
 from nipype_power.methods.connectome.several import Prediction
 from nipype_power.options.connectome import PredictionOptions
-from nipype_power.reports.connectivity import describe_connectivity, describe_states
-from nipype_power.reports.diagnosis import describe_weights
 from nipype_power.reports.inference import describe_curves, describe_relabeling
+from nipype_power.reports.prediction.classes import describe_weights
+from nipype_power.reports.prediction.connectivity import describe_connectivity, describe_states
 from nipype_power.reports.references import SOFTWARE
 from nipype_power.reports.wording import count, listing, sentences
 
 
 def removed_columns(sample: Connectomes, options: PredictionOptions) -> list[str]:
     """Return the columns that the training sets fitted as confounds."""
-    return sample.design.names("confounds") + sample.design.names("site") * (options.cv != "site")
+    sites = [] if options.cv == "site" else sample.design.names("site")
+    return sample.design.names("confounds") + sites
 
 
 def describe_folds(
@@ -38,34 +39,32 @@ def prediction_methods(
     sample: Connectomes,
     options: PredictionOptions,
     predictions: Sequence[Prediction],
+    curved: Sequence[int],
 ) -> str:
     """Write the paragraph from the settings that were used."""
     result, n_targets = predictions[0].result, len(predictions)
     analyses = {name for each in predictions for name in each.tables}
     are_classes = [bool(each.result.classification) for each in predictions]
-    curved = sorted({index for each in predictions for index in each.result.curved})
-    test = sentences(
-        describe_relabeling(sample, result.relabeling, len(result.null)),
-        "The whole procedure was run again on each relabeled score, for a one-sided p.",
-        f"It was corrected over the {n_targets} predictions by the relabelings' largest "
-        "standardized statistic (Nichols & Holmes, 2002)."
-        if n_targets > 1
-        else "",
-    )
+    test, corrected = "", ""
+    if len(result.null):
+        corrected = ", with p corrected by the relabelings' maximum (Nichols & Holmes, 2002)"
+        test = sentences(
+            describe_relabeling(sample, result.relabeling, len(result.null)),
+            "The whole procedure was run again on each relabeled score, for a one-sided p.",
+        )
+    if test and n_targets > 1:
+        test += (
+            f" It was corrected over the {n_targets} predictions by the relabelings' largest "
+            "standardized statistic (Nichols & Holmes, 2002)."
+        )
     further = {
         "states": describe_states(sample),
         "learning_curve": "For the learning curve, each training set was cut at random, "
-        f"{count(options.n_draws, 'time')} for each size.",
+        f"{count(options.draws_for(len(sample.participants)), 'time')} for each size.",
         "forecast": "Accuracy in larger samples was forecast as the posterior median of "
         "saturating curves through these points.",
         "selection": "The model was fitted again to the edges within each network, between each "
-        "pair, and without each network"
-        + (
-            ", with p corrected by the relabelings' maximum (Nichols & Holmes, 2002)"
-            if len(result.null)
-            else ""
-        )
-        + ".",
+        f"pair, and without each network{corrected}.",
         "robustness": f"Each robustness check was repeated {options.n_robustness_draws} times.",
     }
     return sentences(
@@ -73,11 +72,11 @@ def prediction_methods(
         f"We predicted {listing(sample.design.names('behavior'))} by {_model(options)}",
         f"Accuracy came from {describe_folds(sample, options, result)}.",
         *(f"Folds kept families ({name}) whole." for name in sample.design.names("family")),
-        _correlation(options) * (not all(are_classes)),
-        _classes(sample) * any(are_classes),
+        "" if all(are_classes) else _correlation(options),
+        _classes(sample) if any(are_classes) else "",
         _confounds(sample, options),
         describe_curves(sample, curved),
-        test if len(result.null) else "",
+        test,
         *(text for analysis, text in further.items() if analysis in analyses),
         SOFTWARE,
     )
@@ -90,21 +89,22 @@ def _model(options: PredictionOptions) -> str:
             "training set."
         )
     if options.model == "cpm":
-        signs = {"combined": "positive and of the negative"}.get(
-            options.edge_signs, options.edge_signs
-        )
+        is_combined = options.edge_signs == "combined"
+        signs = "positive and of the negative" if is_combined else options.edge_signs
         return (
             "connectome-based predictive modeling (Shen et al., 2017): a regression on the sum of "
             f"the {signs} edges whose {options.correlation.capitalize()} correlation with the "
             f"score had p < {options.p_threshold:g} in the training set."
         )
-    change = (
-        " Unlike in the original, the score was standardized and the eigenvectors were refitted "
-        "in each inner fold."
-    )
-    return (
+    cmep = (
         "covariance maximizing eigenvector-based prediction (CMEP; Wehrheim et al., 2023), with "
-        f"the elastic net tuned in 5 inner folds.{change * (options.variant == 'nested')}"
+        "the elastic net tuned in 5 inner folds."
+    )
+    if options.variant == "published":
+        return cmep
+    return (
+        f"{cmep} Unlike in the original, the score was standardized and the eigenvectors were "
+        "refitted in each inner fold."
     )
 
 

@@ -10,8 +10,8 @@ from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.states import SCANS_IN_CURVE, StateSummary
 from nipype_power.reports.content import Report, Section, Table
 from nipype_power.reports.inference import who_was_analyzed
-from nipype_power.reports.prediction_distributions import similarity_figure
-from nipype_power.reports.prediction_figures import reconstruction_figure
+from nipype_power.reports.prediction.distributions import similarity_figure
+from nipype_power.reports.prediction.figures import reconstruction_figure
 from nipype_power.reports.references import SOFTWARE, cited_in
 from nipype_power.reports.study import participant_blocks
 from nipype_power.reports.wording import count, decimal, p_value, sentences
@@ -147,9 +147,7 @@ def frames_used(sample: Connectomes) -> str:
     """Return the answer's sentence on the frames that connectivity came from."""
     if not sample.scans:
         return "Connectivity came from ready matrices, whose frames are not known."
-    state, lengths = sample.options.state, sample.scans.lengths
-    span = f"{lengths.min():,}" + (f" to {lengths.max():,}" if np.ptp(lengths) > 0 else "")
-    censored = f", after {sample.n_censored:,} in all were censored" if sample.n_censored else ""
+    state, (span, censored) = sample.options.state, _scan_lengths(sample)
     if state == "static":
         return f"Connectivity came from all frames: {span} a scan{censored}."
     return (
@@ -158,26 +156,27 @@ def frames_used(sample: Connectomes) -> str:
     )
 
 
+def _scan_lengths(sample: Connectomes) -> tuple[str, str]:
+    """Return the range of the scans' lengths, and a clause on censoring."""
+    assert sample.scans is not None
+    lengths = sample.scans.lengths
+    span = f"{lengths.min():,}" + (f" to {lengths.max():,}" if np.ptp(lengths) > 0 else "")
+    return span, f", after {sample.n_censored:,} in all were censored" if sample.n_censored else ""
+
+
 def describe_connectivity(sample: Connectomes) -> str:
     """Return the first sentences of a methods paragraph."""
     options, n_scans = sample.options, len(sample.files)
     left_out = f" ({len(sample.left_out)} more were left out)" if sample.left_out else ""
     source = "Connectivity was taken from ready matrices"
     if sample.scans:
-        shortest, longest = sample.scans.lengths.min(), sample.scans.lengths.max()
-        span = f"{shortest:,}" + (f" to {longest:,}" if longest > shortest else "")
-        censored = (
-            f", after {sample.n_censored:,} in all were censored" if sample.n_censored else ""
-        )
-        limit = (
-            f" (state {options.state}, at most {options.n_frames} frames)"
-            if options.state != "static"
-            else ""
-        )
+        span, censored = _scan_lengths(sample)
         source = (
             f"Scans had {span} frames{censored}. Connectivity was the Pearson correlation over "
-            f"{STATE_MEANINGS[options.state]}{limit}"
+            f"{STATE_MEANINGS[options.state]}"
         )
+        if options.state != "static":
+            source += f" (state {options.state}, at most {options.n_frames} frames)"
     several = {
         "average": "A participant's connectivity was averaged over their scans.",
         "separate": "Each of a participant's scans was analyzed alone, and the metrics averaged.",

@@ -1,7 +1,7 @@
 """The answer of a connectome prediction, and its advice."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nipype_power.io.connectome.sample import Connectomes
@@ -9,14 +9,22 @@ from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.experiment import learning_curves
 from nipype_power.methods.connectome.forecast import FURTHEST
 from nipype_power.methods.connectome.prediction import PredictionResult
-from nipype_power.methods.connectome.targets import Target
+from nipype_power.methods.connectome.several import Prediction
 from nipype_power.methods.estimate import Estimate
 from nipype_power.options.connectome import PredictionOptions
-from nipype_power.reports.connectivity import STATE_MEANINGS, frames_used
-from nipype_power.reports.diagnosis import describe_estimate, describe_rates
-from nipype_power.reports.inference import describe_curves, resampled_p, who_was_analyzed
-from nipype_power.reports.prediction_figures import AUC, Accuracy, R, accuracy_in
-from nipype_power.reports.prediction_methods import describe_folds, removed_columns
+from nipype_power.reports.inference import describe_curves, who_was_analyzed
+from nipype_power.reports.prediction.accuracy import (
+    Accuracy,
+    R,
+    accuracy_in,
+    accuracy_of,
+    can_reach_alpha,
+    describe_estimate,
+    describe_p,
+)
+from nipype_power.reports.prediction.classes import describe_rates
+from nipype_power.reports.prediction.connectivity import STATE_MEANINGS, frames_used
+from nipype_power.reports.prediction.methods import describe_folds, removed_columns
 from nipype_power.reports.wording import count, decimal, listing, percent, sentences
 
 ENOUGH = 0.9
@@ -25,21 +33,20 @@ ENOUGH = 0.9
 MIN_PARTICIPANTS_FOR_ADVICE = 30
 
 
-def can_reach_alpha(n_relabelings: int, alpha: float) -> bool:
-    """Tell whether there are enough relabelings for a significant p."""
-    return 1 / (n_relabelings + 1) <= alpha
-
-
-def describe_p(p: float, n_relabelings: int, alpha: float, n_targets: int = 1) -> str:
-    """Return the sentence on the test; ``p`` is corrected over ``n_targets``."""
-    if not n_relabelings:
-        return "No test was run."
-    found = f"One-sided {resampled_p(p, n_relabelings)}"
-    if not can_reach_alpha(n_relabelings, alpha):
-        return f"{found}; a test at {alpha:g} needs more --n-permutations."
-    if n_targets > 1:
-        return f"{found}, corrected over {n_targets} predictions (FWE)."
-    return f"{found}; one model was tested, so p needs no correction."
+def describe_basis(sample: Connectomes, curved: Sequence[int]) -> str:
+    """Say who was analyzed, with which frames, and which confounds were removed as curves."""
+    complete_cases = ""
+    if len(names := sample.design.names("behavior")) > 1 and sample.left_out:
+        complete_cases = (
+            f"Only those with a value for each of {listing(names)} count; to keep the others, "
+            "predict one at a time."
+        )
+    return sentences(
+        who_was_analyzed(sample.participants, sample.left_out),
+        complete_cases,
+        frames_used(sample),
+        describe_curves(sample, curved),
+    )
 
 
 def first_enough(rows: Rows, full: float) -> dict | None:
@@ -56,35 +63,31 @@ def first_enough(rows: Rows, full: float) -> dict | None:
 
 @dataclass(frozen=True)
 class PredictionAnswer:
-    """What the results allow to be said about the score called ``name``.
-
-    Classes need their ``target``, and one of several targets its ``p_fwe``.
-    """
+    """What the results allow to be said about one target."""
 
     sample: Connectomes
     options: PredictionOptions
-    result: PredictionResult
-    tables: Mapping[str, Rows]
-    name: str
-    target: Target | None = None
-    p_fwe: float | None = None
-    n_targets: int = 1
+    prediction: Prediction
+
+    @property
+    def result(self) -> PredictionResult:
+        """The cross-validation."""
+        return self.prediction.result
+
+    @property
+    def tables(self) -> dict[str, Rows]:
+        """The further analyses."""
+        return self.prediction.tables
 
     @property
     def accuracy(self) -> Accuracy:
         """The measure that the answer rests on."""
-        return AUC if self.result.classification else R
+        return accuracy_of(self.result)[0]
 
     @property
     def estimate(self) -> Estimate[float]:
-        """Its value, with an interval."""
-        found = self.result.classification
-        return found.auc if found else self.result.r_estimate
-
-    @property
-    def p_value(self) -> float:
-        """Its p, corrected over all targets."""
-        return self.result.p_value if self.p_fwe is None else self.p_fwe
+        """Its value, with a confidence interval."""
+        return accuracy_of(self.result)[1]
 
     @property
     def is_tested(self) -> bool:
@@ -95,7 +98,7 @@ class PredictionAnswer:
     def predicts(self) -> bool:
         """Whether it is significant, and above chance: a pooled r can beat its null from below."""
         is_above = self.result.metrics[self.accuracy.key] > self.accuracy.chance
-        return is_above and self.p_value <= self.options.alpha
+        return is_above and self.prediction.p_fwe <= self.options.alpha
 
     @property
     def supports_advice(self) -> bool:
@@ -123,26 +126,16 @@ class PredictionAnswer:
         """Return the paragraphs on this target."""
         return list(filter(None, [self.verdict(), *self.advice(), self.on_networks()]))
 
-    def paragraphs(self) -> list[str]:
-        """Return the whole answer."""
-        sample = self.sample
-        basis = sentences(
-            who_was_analyzed(sample.participants, sample.left_out),
-            frames_used(sample),
-            describe_curves(sample, self.result.curved),
-        )
-        return [*self.findings(), basis]
-
     def verdict(self) -> str:
         """Say whether the score is predicted, and how well."""
-        result, options = self.result, self.options
+        result, options, target = self.result, self.options, self.prediction.target
         removed = listing(removed_columns(self.sample, options))
         if not self.is_tested:
-            lead = f"Connectivity's untested prediction of {self.name} reaches"
+            lead = f"In people whom the model has not seen, {target.name} is predicted at"
         elif self.predicts:
-            lead = f"Connectivity predicts {self.name} in people whom the model has not seen:"
+            lead = f"Connectivity predicts {target.name} in people whom the model has not seen:"
         else:
-            lead = f"These data do not show that connectivity predicts {self.name}:"
+            lead = f"These data do not show that connectivity predicts {target.name}:"
         accuracy = f"{self.accuracy.symbol} = {describe_estimate(self.estimate)}"
         accuracy += " within sites" if options.cv == "site" else ""
         if options.pool_folds and not result.classification:
@@ -151,24 +144,27 @@ class PredictionAnswer:
             f"Predictions are off by {result.metrics['mae']:.3g} on average, and guessing the mean "
             f"by {result.baseline_mae:.3g}."
         )
-        if self.target and result.classification:
-            errors = describe_rates(self.target, result.classification)
+        if result.classification:
+            errors = describe_rates(target, result.classification)
+        n_targets = self.prediction.n_targets
+        test = describe_p(self.prediction.p_fwe, len(result.null), options.alpha, n_targets)
         return (
             f"{lead} {accuracy}{f', controlling for {removed}' if removed else ''}, by "
             f"{options.model_name} in {describe_folds(self.sample, options, result)}. "
-            f"{describe_p(self.p_value, len(result.null), options.alpha, self.n_targets)} {errors}"
+            f"{test} {errors}"
         )
 
     def advice(self) -> list[str]:
         """Say how few frames and participants would do, and what more would give."""
         if self.supports_advice:
             return [self.on_frames(), sentences(self.on_participants(), self.on_forecast())]
-        uncertain = (
-            f"The size of {self.accuracy.symbol} is too uncertain to tell how few frames or "
-            "participants would do."
-        )
-        has_curves = bool(self.tables.keys() & {"frame_curve", "learning_curve"})
-        return [sentences(uncertain * (self.predicts and has_curves), self.on_forecast())]
+        uncertain = ""
+        if self.predicts and self.tables.keys() & {"frame_curve", "learning_curve"}:
+            uncertain = (
+                f"The size of {self.accuracy.symbol} is too uncertain to tell how few frames or "
+                "participants would do."
+            )
+        return [sentences(uncertain, self.on_forecast())]
 
     def on_forecast(self) -> str:
         """Say what larger samples would reach, or why the data cannot tell."""
@@ -206,8 +202,8 @@ class PredictionAnswer:
         )
         return sentences(
             f"Of {count(len(models), 'model')} within or between networks, {n_predicting} "
-            f"{'predicts' if n_predicting == 1 else 'predict'} {self.name}, corrected over all of "
-            "them (FWE).",
+            f"{'predicts' if n_predicting == 1 else 'predict'} {self.prediction.target.name}, "
+            "corrected over all of them (FWE).",
             f"{rise}, corrected over {count(len(lesions), 'lesion')}." if lesions else "",
         )
 

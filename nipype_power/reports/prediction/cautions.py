@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from nipype_power.reports.diagnosis import class_cautions
-from nipype_power.reports.prediction_answer import PredictionAnswer
-from nipype_power.reports.prediction_figures import R
-from nipype_power.reports.prediction_methods import removed_columns
+from nipype_power.reports.prediction.accuracy import (
+    R,
+)
+from nipype_power.reports.prediction.answer import PredictionAnswer
+from nipype_power.reports.prediction.classes import class_cautions
+from nipype_power.reports.prediction.methods import removed_columns
 
 
 def prediction_cautions(answer: PredictionAnswer) -> Iterator[str]:
     """Yield what a reader should know before trusting the answer."""
     result, options = answer.result, answer.options
     _, symbol, _, chance = answer.accuracy
-    if answer.target and result.classification:
-        yield from class_cautions(answer.sample.design, answer.target, result.classification)
+    if found := result.classification:
+        yield from class_cautions(answer.sample.design, answer.prediction.target, found)
     if result.n_empty_masks:
         yield (
             f"In {result.n_empty_masks} of {len(result.tuning)} training sets no edge passed "

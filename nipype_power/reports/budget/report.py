@@ -6,7 +6,7 @@ from nipype_power.io.repeats import Repeats
 from nipype_power.io.study import Study
 from nipype_power.methods.budget import BudgetResult, ScanDesign
 from nipype_power.methods.estimate import Estimate
-from nipype_power.reports.budget_figures import choice_figure, growth_figure
+from nipype_power.reports.budget.figures import choice_figure, growth_figure
 from nipype_power.reports.content import Report, Section, Table
 from nipype_power.reports.references import SOFTWARE, cited_in
 from nipype_power.reports.reliability import missing_blocks

@@ -1,0 +1,1 @@
+"""The report on participants against minutes, and its figures."""
