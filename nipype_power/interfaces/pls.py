@@ -1,8 +1,8 @@
 """Task, behavior and multiblock partial least squares."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from nipype.interfaces.base import File, traits
@@ -10,27 +10,24 @@ from nipype.interfaces.base import File, traits
 from nipype_power.interfaces.base import Findings
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.jobs import SplitAnalysis, SplitInputSpec
+from nipype_power.interfaces.pls_tables import effect_rows, lv_rows, score_columns
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.interfaces.study_size import GB, StudySize
 from nipype_power.io.anatomy.peaks import peak_columns
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.pls_patterns import pls_peaks, thresholded
-from nipype_power.io.study import Study, design_arguments, layout_of, row_participants
+from nipype_power.io.study import Study, design_arguments, layout_of
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrasts import contrast_titles
-from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.jobs import Job
 from nipype_power.methods.pls import (
-    BehaviorPLSResult,
     PLSResult,
-    TaskPLSResult,
     behavior_pls,
     multiblock_pls,
     task_pls,
 )
 from nipype_power.methods.pls.gram import Gram
-from nipype_power.methods.pls.results import AssociationResult
 from nipype_power.options import BehaviorPLSOptions, MultiblockPLSOptions, TaskPLSOptions
 from nipype_power.options.inputs import PLSInputs
 from nipype_power.options.pls import PLSOptions
@@ -122,7 +119,7 @@ class _PLS(SplitAnalysis[_Prepared, PLSResult]):
         )
 
     def _conclude(self, folder: OutputFolder, prepared: _Prepared, result: PLSResult) -> Findings:
-        from nipype_power.reports.pls import pls_report
+        from nipype_power.reports.pls.report import pls_report
 
         study, options, orders, _ = prepared
         contrasts = self.inputs.given("contrasts") or None
@@ -141,13 +138,13 @@ class _PLS(SplitAnalysis[_Prepared, PLSResult]):
                 if not np.isnan(values).all()
             ]
         peaks = pls_peaks(study.space, result, options.alpha)
-        lvs = list(_lv_rows(result, contrast_titles(contrasts or ()), options))
+        lvs = list(lv_rows(result, contrast_titles(contrasts or ()), options))
         self._results.update(
             analysis_mask=folder.write_mask(study.space),
             lv_table=folder.write_rows("latent_variables", lvs),
             peaks_table=folder.write_table("peaks", peak_columns("lv", peaks)),
-            effects_table=folder.write_rows("effects", _effect_rows(result)),
-            scores_table=folder.write_table("scores", _score_columns(study, result)),
+            effects_table=folder.write_rows("effects", effect_rows(result)),
+            scores_table=folder.write_table("scores", score_columns(study, result)),
         )
         if orders is not None:
             options = replace(options, relabeling="permute")
@@ -227,63 +224,3 @@ class MultiblockPLS(_PLS):
     input_spec = _MultiblockPLSInputSpec
     output_spec = _PLSOutputSpec
     _options, _method, _n_blocks = MultiblockPLSOptions, multiblock_pls, 2
-
-
-def _lv_rows(result: PLSResult, titles: list[str], options: PLSOptions) -> Iterator[dict[str, Any]]:
-    columns: dict[str, Any] = {"contrast": titles} if titles else {}
-    columns |= {
-        "singular_value": result.singular_values,
-        "covariance_explained": result.covariance_explained,
-        "p": result.p_values,
-    }
-    if isinstance(result, BehaviorPLSResult):
-        columns |= Estimate(result.held_out_r, *result.held_out_intervals).named("held_out_r")
-        columns["pooled_r"] = result.pooled_r
-    if isinstance(result, AssociationResult):
-        columns["in_sample_r"] = result.in_sample_r
-    columns["n_significant_fwe"] = [
-        None if np.isnan(p_fwe).all() else (p_fwe <= options.alpha).sum()
-        for p_fwe in result.p_fwe.T
-    ]
-    if options.n_splits:
-        columns |= {f"split_half_{name}": r for name, r in result.split_half._asdict().items()}
-    for lv in range(len(result.singular_values)):
-        yield {"lv": lv + 1} | {name: values[lv] for name, values in columns.items()}
-
-
-def _effect_rows(result: PLSResult) -> Iterator[dict[str, Any]]:
-    def with_intervals(name: str, values: Array, intervals: Array) -> list[list[dict[str, float]]]:
-        keys = (name, f"{name}_low", f"{name}_high")
-        triples = np.stack([values, *intervals], axis=-1)
-        return [[dict(zip(keys, triple, strict=True)) for triple in row] for row in triples]
-
-    saliences = with_intervals("salience", result.design_saliences, result.design_intervals)
-    scores = []
-    if isinstance(result, TaskPLSResult):
-        scores += with_intervals("mean_score", result.cell_scores, result.cell_intervals)
-    if isinstance(result, AssociationResult):
-        scores += with_intervals("association", result.correlations, result.correlation_intervals)
-    for lv in range(len(result.singular_values)):
-        for label, salience, score in zip(result.effects, saliences, scores, strict=True):
-            named = zip(("group", "condition", "measure"), label, strict=True)
-            yield (
-                {"lv": lv + 1}
-                | {key: name for key, name in named if name}
-                | salience[lv]
-                | score[lv]
-            )
-
-
-def _score_columns(study: Study, result: PLSResult) -> dict[str, Any]:
-    names = ("brain", "design", "behavior", "composite", "held_out_brain", "held_out_behavior")
-    scores = {
-        name: vars(result)[key] for name in names if (key := f"{name}_scores") in vars(result)
-    }
-    labels = {role: study.design.labels(role) for role in ("group", "condition")}
-    columns: dict[str, Any] = {"participant_id": row_participants(study)}
-    columns |= {role: values.tolist() for role, values in labels.items() if values is not None}
-    return columns | {
-        f"lv{lv + 1}_{name}": values[:, lv]
-        for lv in range(len(result.singular_values))
-        for name, values in scores.items()
-    }

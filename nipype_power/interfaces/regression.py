@@ -25,7 +25,7 @@ from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrast_model import ContrastModel, used_conditions
 from nipype_power.methods.contrasts import MEAN, contrast_titles
 from nipype_power.methods.factors import all_effects
-from nipype_power.methods.glm import TFCE_MAP_BYTES
+from nipype_power.methods.glm_null import TFCE_MAP_BYTES
 from nipype_power.methods.glm_result import GLMResult, Result, correct_jointly
 from nipype_power.methods.group_contrast import ContrastResult, group_contrast
 from nipype_power.methods.jobs import Job

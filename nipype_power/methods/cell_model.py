@@ -53,9 +53,8 @@ def check_rank(layout: Layout) -> None:
             "Add participants or name fewer confounds."
         )
     by_condition = (within - within.mean(axis=1, keepdims=True)).reshape(layout.rows.size, -1)
-    if orthonormal(by_condition, scale=np.linalg.norm(within, axis=(0, 1))).shape[1] < len(
-        within.T
-    ):
+    within_rank = orthonormal(by_condition, scale=np.linalg.norm(within, axis=(0, 1))).shape[1]
+    if within_rank < within.shape[2]:
         cause = "a confound is determined by the condition"
     elif orthonormal(between[:, : n_groups + n_covariates]).shape[1] < n_groups + n_covariates:
         cause = "a confound is constant, or determined by the groups and the other confounds"

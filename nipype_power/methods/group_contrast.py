@@ -131,7 +131,5 @@ def group_contrast(
         progress=progress,
         job=job,
     )
-    result = replace(result, curved=model.curved)
-    return ContrastResult(
-        **vars(replace(result)), cohens_d=result.t * model.d_per_t, rows=model.layout.rows
-    )
+    shared = vars(replace(result, curved=model.curved))
+    return ContrastResult(**shared, cohens_d=result.t * model.d_per_t, rows=model.layout.rows)

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from nipype_power.errors import InputError
 from nipype_power.methods.arrays import Array, as_codes, divide
-from nipype_power.methods.parallel import Progress, fitting, no_progress, slices
+from nipype_power.methods.parallel import fitting, slices
 
 DRAWS_PER_BLOCK = 250
 _MAX_REDRAWS = 100
@@ -55,7 +55,7 @@ class Draws:
         parts = enumerate(slices(self.count, DRAWS_PER_BLOCK))
         return [only(number, part.stop - part.start) for number, part in parts]
 
-    def blocks(self, progress: Progress = no_progress, *, n_values: int = 1) -> Iterator[Array]:
+    def blocks(self, *, n_values: int = 1) -> Iterator[Array]:
         """Yield arrays of shape (at most `DRAWS_PER_BLOCK`, ...).
 
         Fewer draws come at a time where the caller makes many (``n_values``) numbers of each.
@@ -64,7 +64,6 @@ class Draws:
             block = self.make_block(number)
             for rows in _parts(part.stop - part.start, n_values):
                 yield reduce(lambda draws, change: change(draws), self.changes, block[rows])
-                progress((part.start + rows.stop) / self.count)
 
     def then(self, change: Callable[[Array], Array]) -> "Draws":
         """Return these draws changed, by a function that treats each draw on its own."""

@@ -1,12 +1,14 @@
 """The compiled loops of PLS against plain NumPy, at sizes that fill no whole step."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nipype_power.methods.pls import kernels, task_pls
+from nipype_power.methods.pls import kernels, multiblock_pls, task_pls
 
 SHAPES = {
     "seed": st.integers(0, 2**16),
@@ -56,11 +58,12 @@ def test_drawn_correlations_and_their_rotation(seed, n_rows, n_features, dtype, 
 
 
 @pytest.mark.parametrize("n_bootstraps", [20, 200], ids=["fewer draws than rows", "more"])
-def test_a_constant_feature_has_no_bootstrap_ratio(n_bootstraps):
+@pytest.mark.parametrize("method", [task_pls, partial(multiblock_pls, behavior=np.sin(range(90)))])
+def test_a_constant_feature_has_no_bootstrap_ratio(method, n_bootstraps):
     brain = np.random.default_rng(0).normal(50, 1, (90, 10)).astype(np.float32)
     brain[:, 7] = 3
     person, condition = np.divmod(np.arange(90), 3)
     cells = {"participants": person, "conditions": condition, "groups": person // 15}
-    result = task_pls(brain, **cells, n_permutations=0, n_bootstraps=n_bootstraps)
+    result = method(brain, **cells, n_permutations=0, n_bootstraps=n_bootstraps)
     assert not result.bootstrap_ratios[7].any()
     assert result.bootstrap_ratios[6].all()

@@ -25,7 +25,7 @@ from nipype_power.io.work_files import load_work, save_work
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.contrasts import contrast_titles
 from nipype_power.methods.folds import quantile_bins
-from nipype_power.methods.glm import TFCE_MAP_BYTES
+from nipype_power.methods.glm_null import TFCE_MAP_BYTES
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.stability import (
     BehaviorEffect,

@@ -211,8 +211,7 @@ class PLSModel:
 
     def cross_block(self) -> tuple[Array, Array]:
         """Return the (effects, features) matrix, and the factor by which each row was scaled."""
-        rows = weighted_rows(self.design)  # rounding must give a large mean no weight
-        matrix = self.design[:, rows].astype(self.brain.dtype) @ self.brain[rows]
+        matrix = self.design.astype(self.brain.dtype) @ self.brain
         if not self.unit_effects:
             return matrix, np.ones(len(matrix))
         factors = divide(1.0, np.linalg.norm(matrix.astype(np.float64), axis=1))

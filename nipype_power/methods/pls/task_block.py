@@ -18,6 +18,7 @@ from nipype_power.methods.resampling import DRAWS_PER_BLOCK, Draws, sign_flips
 from nipype_power.options.pls import Centering
 
 TASK = "task"
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class TaskBlock(Block):
         grand = rotated[..., -1, :].mean(axis=-1, keepdims=True)
         rotated[..., -1, :] -= grand
         flat = rotated.reshape(values.shape)
+        # On a large mean, a weight that is mere rounding would pass for an effect.
+        grand[np.abs(grand) < _ROUNDING * np.abs(flat).max(axis=-1, keepdims=True)] = 0
         return np.concatenate([flat, grand * np.sqrt(self.layout.n_people)], axis=-1)
 
     @cached_property

@@ -13,7 +13,8 @@ import numpy as np
 
 from nipype_power.methods.arrays import Array, divide
 from nipype_power.methods.confounds import orthonormal, unit_residuals
-from nipype_power.methods.glm import CLEAR_EFFECT_FDR, cluster_forming_r
+from nipype_power.methods.glm import CLEAR_EFFECT_FDR
+from nipype_power.methods.glm_null import cluster_forming_r
 from nipype_power.methods.glm_result import GLMResult, to_statistic
 from nipype_power.methods.linear_model import GLMDesign
 from nipype_power.methods.max_statistic import PartMaxima, directed

@@ -1,4 +1,4 @@
-"""The report of a task, behavior or multiblock PLS."""
+"""The answer, tables and sections of a PLS report."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,12 +11,12 @@ from nipype_power.methods.pls import BehaviorPLSResult, PLSResult, TaskPLSResult
 from nipype_power.methods.pls.results import AssociationResult
 from nipype_power.options import TaskPLSOptions
 from nipype_power.options.pls import AssociationOptions, PLSOptions
-from nipype_power.reports import pls_figures as figures
 from nipype_power.reports.content import Figure, Report, Section, Table
 from nipype_power.reports.inference import describe_curves, resampled_p, who_was_analyzed
 from nipype_power.reports.peaks import Rows
-from nipype_power.reports.pls_maps import pattern_blocks
-from nipype_power.reports.pls_methods import describe_methods, n_independent
+from nipype_power.reports.pls import figures
+from nipype_power.reports.pls.methods import describe_methods, n_independent
+from nipype_power.reports.pls.patterns import pattern_blocks
 from nipype_power.reports.references import cited_in
 from nipype_power.reports.study import controlling_for, study_section
 from nipype_power.reports.wording import count, decimal, interval, listing, p_value, sentences
