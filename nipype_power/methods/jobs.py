@@ -21,10 +21,11 @@ class Job:
     ----------
     number : int
         Which of them, from 0.
-    n_jobs : int
-        With more than one, a method's own result is incomplete, and only ``done`` is of use.
+    n_jobs : int, optional
+        If given, ``done`` receives this job's results, for the last run; the method's own result
+        is incomplete. Without it, this is the last run, or the only one.
     done : mapping, optional
-        The results of blocks that other jobs computed, by their turn. It receives this job's.
+        The results of blocks that other jobs computed, by their turn.
 
     Examples
     --------
@@ -36,7 +37,7 @@ class Job:
     """
 
     def __init__(
-        self, number: int = 0, n_jobs: int = 1, done: Mapping[int, Any] | None = None
+        self, number: int = 0, n_jobs: int | None = None, done: Mapping[int, Any] | None = None
     ) -> None:
         self.number, self.n_jobs, self.done = number, n_jobs, dict(done or {})
         self._turns = itertools.count()
@@ -61,9 +62,9 @@ class Job:
             turn = next(self._turns)
             if turn in self.done:
                 yield self.done[turn]
-            elif turn % self.n_jobs == self.number:
+            elif turn % (self.n_jobs or 1) == self.number:
                 result = function(block)
-                if self.n_jobs > 1:  # a run that is whole has no need to hold every result
+                if self.n_jobs:
                     self.done[turn] = result
                 yield result
             progress(position / len(listed))

@@ -43,7 +43,7 @@ def numbers_of(result):
     return [*arrays, *result.split_half]
 
 
-@pytest.mark.parametrize("n_jobs", [2, 7])
+@pytest.mark.parametrize("n_jobs", [1, 2, 7])
 @pytest.mark.parametrize("name", METHODS)
 def test_jobs_give_the_numbers_of_one_run(name, n_jobs):
     method, done = partial(METHODS[name], n_permutations=600), {}

@@ -138,7 +138,7 @@ def compute_block(
             **settings_of(options, samples.layout),
             centers=centers,
             n_null_maps=count_null_maps(options),
-            part=(job.number, job.n_jobs),
+            part=(job.number, job.n_jobs or 1),
             **node.run_arguments(part=turn * n_variants + index, of=n_turns * n_variants),
         )
         results.append(result)
