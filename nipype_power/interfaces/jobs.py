@@ -15,6 +15,8 @@ from nipype_power.methods.jobs import Job
 Prepared = TypeVar("Prepared")
 Fitted = TypeVar("Fitted")
 
+_OWN_TO_A_NODE = ("prepared_file", "block_files", "num_threads", "write_report")
+
 
 class BlockInputSpec(NodeInputSpec):
     """Says which share of the work a job does."""
@@ -83,9 +85,19 @@ class SplitAnalysis(Analysis, Generic[Prepared, Fitted]):
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         path = self.inputs.given("prepared_file")
-        prepared = load_work(path, mapped=True)[1] if path else self.prepare()
+        prepared = self._take_over(path) if path else self.prepare()
         fitted = self.fit(prepared, last_job(self.inputs.given("block_files", ())))
         return self._conclude(folder, prepared, fitted)
+
+    def _take_over(self, path: str) -> Prepared:
+        earlier, prepared = load_work(path, mapped=True)
+        for name, value in earlier.inputs.trait_get().items():
+            if name not in _OWN_TO_A_NODE and value != getattr(self.inputs, name):
+                raise InputError(
+                    f"The earlier jobs of this analysis ran with another {name}. Give it to the "
+                    "builder, or to its inputnode, so that all nodes get it."
+                )
+        return prepared
 
 
 class _PrepareOutputSpec(TraitedSpec):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from nipype_power.errors import InputError
 from nipype_power.execution import run_workflow
 from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.jobs import Job
@@ -77,3 +78,13 @@ def test_split_workflows_write_the_same_files(builder, options, study, tmp_path)
         written.append({path.name: path.read_bytes() for path in files})
     assert len(written[0]) > 2
     assert written[0] == written[1]
+
+
+@pytest.mark.slow
+def test_a_null_from_other_settings_is_refused(study, tmp_path):
+    workflow = init_regression_wf(n_blocks=2)
+    data = {"in_files": study.images, "participants_file": study.participants_file}
+    set_inputs(workflow, data | {"behavior": "memory"})
+    workflow.get_node("regression").inputs.tail = "positive"
+    with pytest.raises(InputError, match="another tail"):
+        run_workflow(workflow, tmp_path / "out")
