@@ -39,8 +39,8 @@ CASES = {
     "similarity": Case("study", "similarity sub-*[1-4]_*.nii.gz --threshold 1"),
     "power": Case("pilot", "power --images sub-*.nii.gz"),
     "power-tfce": Case(
-        "movie",
-        "power --effect-size 0.8 --mask mask.nii.gz --fwhm-mm 8 --inference tfce --n-studies 80",
+        "pilot",
+        "power --images sub-*.nii.gz --search-mask regions.nii.gz --inference tfce --n-studies 100",
         "--n-studies 40 --max-n 20 --sizes 20",
     ),
     "power-mean": Case(

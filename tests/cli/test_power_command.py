@@ -165,6 +165,12 @@ def test_stated_effect_in_a_small_volume(command, pilot, tmp_path):
     assert "one-sided" in small["answer"][1]
 
 
+def test_an_atlas_is_searched_as_a_whole(command, pilot):
+    flags = ("--images", *pilot.images, "--search-mask", pilot.regions_file, *QUICK)
+    found = command("power", *flags).results["power"]
+    assert found["search_voxels"] == np.count_nonzero(read(pilot.regions_file, pilot))
+
+
 def test_spm_map_needs_no_df(command, pilot, t, tmp_path):
     path = save(t, pilot, tmp_path / "spmT_0001.nii.gz", "SPM{T_[15.0]} - contrast 1")
     found = command("power", "--stat-map", path, "--fwhm-mm", 12, *QUICK).results["power"]
