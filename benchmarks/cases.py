@@ -32,9 +32,7 @@ CASES = {
     ),
     "contrast": Case("task", f"regress {_CONDITIONS} --contrast hard-easy", "--n-permutations 50"),
     "task-pls": Case("task", f"pls {_CONDITIONS} {_FEW}"),
-    "reliability": Case(
-        "timeseries", "reliability --timeseries sub-*/func/*timeseries.tsv --condition half"
-    ),
+    "reliability": Case("task", "reliability --images sub-*.nii.gz --condition contrast"),
     "budget": Case("timeseries", f"budget {_SCANS} {_COSTS}"),
     "similarity": Case("study", "similarity sub-*[1-4]_*.nii.gz --threshold 1"),
     "power": Case("pilot", "power --images sub-*.nii.gz"),

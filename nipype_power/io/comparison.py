@@ -57,7 +57,7 @@ def read_compared(paths: Sequence[str], mask_file: str | None, *, shared_only: b
         return filled
 
     maps = read_maps(scans, mask_file, keep_zeros=True, keep_constant=True, prepare=fill)
-    has_value = maps.values.any(axis=0)
+    has_value = np.asarray(maps.values.any(axis=0))
     if mask_file is None and has_value.any():
         maps = maps.restrict(has_value)
     cautions, lacking = [], ~covered[maps.space.mask]

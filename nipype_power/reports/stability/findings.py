@@ -84,6 +84,6 @@ def _figure(label: str, space: Space, result: StabilityResult) -> Figure:
             f"{label}FoundAgain",
             f"A sample finds a finding if any of its {space.unit}s is significant there, with the "
             "same sign, in a test of the whole map. The subsamples (right) are part of the data "
-            "that selected the findings, so their rates are too high. The left panel is free of "
+            "that selected the findings, so their rates are too high. The left panel corrects for "
             "that selection bias.",
         )
