@@ -21,7 +21,7 @@ from nipype_power.io.maps import list_maps, read_maps
 from nipype_power.io.names import owner_label
 from nipype_power.io.outputs import OutputFolder, read_json, write_json
 from nipype_power.io.scans import group_by, split_entity, split_scans, with_labels
-from nipype_power.io.sizes import data_gb
+from nipype_power.io.sizes import data_gb, table_gb
 from nipype_power.methods.first_level import run_weights
 from nipype_power.options import ReadingOptions
 from nipype_power.options.bids import JoinInputs
@@ -48,8 +48,8 @@ class JoinParticipants(Step):
     output_spec = _JoinParticipantsOutputSpec
 
     def working_gb(self) -> float:
-        """Count the tables, as bytes, as text and as rows."""
-        return 4 * data_gb(self.inputs.given("table_files", []))
+        """Count all the tables, which are held at once."""
+        return sum(map(table_gb, self.inputs.given("table_files", [])))
 
     def _work(self, folder: OutputFolder) -> None:
         motion = self.inputs.options(MotionOptions)

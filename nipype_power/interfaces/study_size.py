@@ -5,7 +5,7 @@ from typing import Self
 
 from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.io.features import connectivity_files
-from nipype_power.io.sizes import count_maps, table_size
+from nipype_power.io.sizes import count_maps, table_gb, table_size
 from nipype_power.io.tables import is_table
 from nipype_power.methods.parallel import BLOCK_BYTES
 from nipype_power.options import ReadingOptions
@@ -14,7 +14,6 @@ GB = 2**30
 # Measured with benchmarks/validate_memory.py.
 _COPIES_OF_TEXT = 3  # as bytes, as text and as lines
 _BYTES_PER_PARSED_NUMBER = 20
-_BYTES_PER_CELL = 70  # a Python string
 _BYTES_PER_ROW = 2000  # its scan, its labels and its rows of the outputs
 _COPIES_OF_MODEL = 8
 _USUAL_SITES = 20
@@ -44,8 +43,7 @@ class StudySize:
     def of(cls, inputs: StudyInputSpec) -> Self:
         """Measure the study that a node's inputs name."""
         images, people = inputs.image_files(), inputs.given("participants_file")
-        n_bytes, n_rows, n_cells = table_size(people) if people else (0, 1, 0)
-        reading = _COPIES_OF_TEXT * n_bytes + _BYTES_PER_CELL * n_cells
+        n_rows, reading = (table_size(people).n_rows, table_gb(people) * GB) if people else (1, 0)
         if series := connectivity_files(inputs.data(), inputs.options(ReadingOptions)):
             n_rows, n_values = len(series), inputs.maps_gb() * GB / 4
         elif images and is_table(images[0]):

@@ -36,7 +36,7 @@ def fingerprints(maps: Array, columns: Array) -> list[list[str]]:
     groups = [own for own in columns[spread].reshape(-1, _FEATURES_EACH) if own.min() >= 0]
     values = maps[:, np.array(groups, dtype=int).reshape(-1, _FEATURES_EACH)]
     # Whole numbers identify nobody, since people share them.
-    is_telling = (values % 1).any(axis=2).tolist()
+    is_telling = np.count_nonzero(values % 1, axis=2).tolist()
     return [
         [hashlib.sha256(group.tobytes()).hexdigest()[:12] for group in compress(row, telling)]
         for row, telling in zip(values.astype("<f4"), is_telling, strict=True)

@@ -199,29 +199,38 @@ def _masked_space(first: Scan, mask_file: MaskFiles | None) -> tuple[Space, str,
     space = first.source.space()
     if mask_file is None:
         return space, "derived", ()
-    mask, resampled, values = _read_mask(space, mask_file)
+    values, resampled = _mask_values(space, mask_file)
+    mask = selected_by(values, _named(mask_file))
     note = f"The mask holds fractions, so we kept the {space.unit}s where it is at least 0.5."
     notes = (note,) if (values[~mask] > _SMALL_FRACTION).any() else ()
     return replace(space, mask=mask), "resampled" if resampled else "given", notes
 
 
-def read_mask_of(space: Space, path: MaskFiles) -> tuple[Array, bool]:
-    """Return a user's mask in the shape of ``space.mask``, and whether it was resampled."""
-    return _read_mask(space, path)[:2]
+def read_mask_of(
+    space: Space, path: MaskFiles, *, merge_labels: bool = False
+) -> tuple[Array, bool]:
+    """Return a user's mask in the shape of ``space.mask``, and whether it was resampled.
+
+    With ``merge_labels``, an atlas stands for all its regions together.
+    """
+    values, resampled = _mask_values(space, path)
+    return selected_by(values, _named(path), merge_labels=merge_labels), resampled
 
 
-def _read_mask(space: Space, path: MaskFiles) -> tuple[Array, bool, Array]:
-    """Return also the mask's own values, with 0 for NaN."""
+def _named(path: MaskFiles) -> str:
+    return str(path) if isinstance(path, str | Path) else name_some(path)
+
+
+def _mask_values(space: Space, path: MaskFiles) -> tuple[Array, bool]:
+    """Return a mask's own values, with 0 for NaN, and whether it was resampled."""
     paths = [path] if isinstance(path, str | Path) else list(path)
     if isinstance(space, GiftiSpace):
-        values, resampled = read_surface_mask(space, paths), False
-    elif len(paths) > 1:
+        return read_surface_mask(space, paths), False
+    if len(paths) > 1:
         raise InputError("Several masks are for the files of two hemispheres. Give one --mask.")
-    elif isinstance(space, VolumeSpace):
-        values, resampled = read_on_grid(paths[0], space.grid)
-    else:
-        values, resampled = open_source(paths[0]).read_one(space), False
-    return selected_by(values, name_some(paths)), resampled, values
+    if isinstance(space, VolumeSpace):
+        return read_on_grid(paths[0], space.grid)
+    return open_source(paths[0]).read_one(space), False
 
 
 def _refuse_different_surfaces(scans: Sequence[Scan]) -> None:

@@ -1,6 +1,7 @@
 """How much memory files' data will take, from their headers alone."""
 
 import math
+import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,11 +13,13 @@ from nipype_power.io.images.cifti import open_cifti
 from nipype_power.io.images.files import open_image
 from nipype_power.io.maps import count_features, list_maps
 from nipype_power.io.tables.reading import WORKBOOK_SUFFIXES, is_table, workbook_bytes
-from nipype_power.io.tables.text import DELIMITERS, read_chunks
+from nipype_power.io.tables.text import DELIMITERS, LARGE_TEXT_BYTES, read_chunks
 
 _BYTES_PER_VALUE = 4
 _MOST_HEADERS = 20
 _XML_PER_CELL = 35
+_COPIES_OF_TEXT = 3  # as bytes, as text and as lines
+_BYTES_PER_STRING, _BYTES_PER_SHARED_STRING, _BYTES_PER_REFERENCE = 70, 115, 9
 
 
 class TableSize(NamedTuple):
@@ -42,6 +45,16 @@ def table_size(path: str | Path) -> TableSize:
             n_delimiters += max(map(chunk.count, DELIMITERS.encode()))
         return TableSize(n_bytes, n_rows, n_delimiters + n_rows)
     return TableSize(0, 1, 0)
+
+
+def table_gb(path: str | Path) -> float:
+    """Return the peak memory of `read_table`, which holds each cell as a Python string."""
+    n_bytes, _, n_cells = table_size(path)
+    per_cell = _BYTES_PER_STRING
+    if n_bytes > LARGE_TEXT_BYTES:  # equal cells then share one string
+        cells = re.split(f"[{DELIMITERS}\n]".encode(), next(read_chunks(Path(path))))
+        per_cell = _BYTES_PER_REFERENCE + _BYTES_PER_SHARED_STRING * len(set(cells)) // len(cells)
+    return (_COPIES_OF_TEXT * n_bytes + per_cell * n_cells) / 2**30
 
 
 def count_maps(paths: Sequence[str | Path]) -> int:

@@ -110,12 +110,12 @@ class Options:
         return dataclasses.asdict(self)
 
 
-@cache
 def describe(options_class: type[Options]) -> tuple[Option, ...]:
     """Return the options that a class declares, in order."""
     return tuple(map(describe_field, dataclasses.fields(options_class)))
 
 
+@cache
 def describe_field(field: dataclasses.Field[Any]) -> Option:
     """Read a field's type, help and range from its annotation."""
     kind, help_text, *extras = typing.get_args(field.type)

@@ -150,20 +150,21 @@ class Inputs:
                 )
 
 
-@cache
 def describe_inputs(inputs_class: type[Inputs]) -> tuple[Input, ...]:
     """Return the inputs that a class declares, in order."""
+    return tuple(map(_describe_input, dataclasses.fields(inputs_class)))
 
-    def described(field: dataclasses.Field[Any]) -> Input:
-        forms = (extra for extra in typing.get_args(field.type) if isinstance(extra, Form))
-        return Input(**vars(describe_field(field)), form=next(forms, Form()))
 
-    return tuple(map(described, dataclasses.fields(inputs_class)))
+@cache
+def _describe_input(field: dataclasses.Field[Any]) -> Input:
+    forms = (extra for extra in typing.get_args(field.type) if isinstance(extra, Form))
+    return Input(**vars(describe_field(field)), form=next(forms, Form()))
 
 
 def refuse_set(settings: Options | Inputs, why: str, *, but: Collection[str] = ()) -> None:
     """Raise `InputError` if any option or input, ``but`` for some, is set though it has no use."""
-    is_data = isinstance(settings, Inputs)
-    for each in describe_inputs(type(settings)) if is_data else describe(type(settings)):
+    kind = type(settings)
+    declared = describe_inputs(kind) if issubclass(kind, Inputs) else describe(kind)
+    for each in declared:
         if each.name not in but and getattr(settings, each.name) not in (each.default, []):
             raise InputError(f"{each.flag} {why}. Leave it out.")

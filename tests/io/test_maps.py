@@ -8,7 +8,7 @@ from nibabel import orientations
 from numpy.testing import assert_allclose, assert_array_equal
 
 from nipype_power.errors import InputError
-from nipype_power.io.maps import list_maps, read_maps
+from nipype_power.io.maps import list_maps, read_maps, read_mask_of
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.sizes import maps_gb
 
@@ -151,3 +151,12 @@ def test_the_two_outliers_of_wager(real_data, masked):
     mask_file = folder / "mask.nii.gz" if masked else None
     (caution,) = read(sorted(folder.glob("images/*")), mask_file=mask_file).cautions
     assert [word[:6] for word in caution.split() if "sub-" in word] == ["sub-06", "sub-16"]
+
+
+def test_an_atlas_on_a_surface_is_a_mask_only_on_request(tmp_path):
+    labels = nib.gifti.GiftiDataArray(np.array([0, 1, 2, 2, 0], dtype=np.float32))
+    nib.GiftiImage(darrays=[labels]).to_filename(path := tmp_path / "hemi-L_atlas.func.gii")
+    space = list_maps([path])[0].source.space()
+    assert read_mask_of(space, path, merge_labels=True)[0].tolist() == [0, 1, 1, 1, 0]
+    with pytest.raises(InputError, match="2 different labels"):
+        read_mask_of(space, path)

@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 
 import numpy as np
 import openpyxl
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from nipype_power.errors import InputError
+from nipype_power.io import sizes
 from nipype_power.io.names import id_key
 from nipype_power.io.tables import read_table, text
 from nipype_power.io.tables.columns import read_column, read_conditions, read_matrix
@@ -264,3 +266,17 @@ def test_what_is_missing_among_labels(tmp_path):
 def test_words_in_a_cell_do_not_pass_for_a_separator(tmp_path, note):
     table = table_of(tmp_path, "id\tnote\n" + f"a\t{note}\n" * 6, "table.tsv")
     assert table.cells("note") == [note] * 6
+
+
+@pytest.mark.parametrize("n_distinct", [5, 10**9])
+def test_the_estimate_of_a_large_table_follows_its_repeats(tmp_path, monkeypatch, rng, n_distinct):
+    for module in (text, sizes):
+        monkeypatch.setattr(module, "LARGE_TEXT_BYTES", 0)
+    cells = 100 + rng.integers(n_distinct, size=(1000, 100))
+    np.savetxt(path := tmp_path / "export.tsv", cells, "%d", "\t")
+    read_table(path)  # so that imports and the growth of Python's table of strings do not count
+    tracemalloc.start()
+    read_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 0.5 < sizes.table_gb(path) * 2**30 / peak < 2.5

@@ -13,7 +13,6 @@ from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.io.anatomy.names import with_anatomy
 from nipype_power.io.connectome.edge_maps import read_edge_mask
-from nipype_power.io.images.volumes import read_mask
 from nipype_power.io.maps import read_mask_of
 from nipype_power.io.power.evidence import Evidence, pilot_of_map, read_any_space
 from nipype_power.io.power.pilot import read_pilot_study
@@ -243,9 +242,7 @@ class PowerInputSpec(StudyInputSpec, SplitInputSpec):
 
 
 def _selected(space: Space, path: str) -> Array:
-    """Return which features a mask holds. In a volume, all regions of an atlas count."""
+    """Return which features a mask holds. All regions of an atlas count."""
     if isinstance(space, EdgeSpace):
         return read_edge_mask(space, path)[space.mask]
-    if isinstance(space, VolumeSpace):
-        return read_mask(path, space.grid, merge_labels=True)[space.mask]
-    return read_mask_of(space, path)[0][space.mask]
+    return read_mask_of(space, path, merge_labels=True)[0][space.mask]

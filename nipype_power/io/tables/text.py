@@ -14,10 +14,10 @@ import charset_normalizer
 from nipype_power.errors import InputError
 
 MAX_TABLE_BYTES = 500 * 2**20
+LARGE_TEXT_BYTES = 20 * 2**20
 DELIMITERS = "\t;|, "
 """In the order in which they are preferred, so that a decimal comma parts no cells."""
 
-_LARGE_TEXT = 20 * 2**20
 _SNIFFED_LINES = 10
 _CELL = re.compile(rf'"[^"\t\n]*"|[^{DELIMITERS}\n]+')
 _QUOTATION = re.compile(r'(?<![^\t\n])"[^"]*"?')
@@ -104,7 +104,7 @@ def split_rows(lines: Sequence[str], delimiter: str, name: str) -> Iterator[tupl
         skipinitialspace=True,
         quoting=csv.QUOTE_NONE if delimiter == "\t" and _holds_speech(lines) else csv.QUOTE_MINIMAL,
     )
-    is_large = sum(map(len, lines)) > _LARGE_TEXT
+    is_large = sum(map(len, lines)) > LARGE_TEXT_BYTES
     number, width = 1, 0
     try:
         for row in reader:
