@@ -91,7 +91,7 @@ def on_shared_centers(paths: Sequence[str]) -> list[AccuracyMaps]:
     for index, kept in enumerate(features[:, shared]):
         own = everyone[index]
         others = {name: values[kept] for name, values in own.others.items()}
-        everyone[index] = AccuracyMaps(space, own.chance, own.accuracy[:, kept], others)
+        everyone[index] = AccuracyMaps(space, own.chance, own.accuracy.take(kept, axis=1), others)
     return everyone
 
 

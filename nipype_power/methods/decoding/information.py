@@ -102,7 +102,8 @@ def information_test(
         raise InputError("Each participant needs maps of the same centers, with relabelings.")
     sizes = np.array([len(own) for own in maps])
     starts = np.cumsum(sizes) - sizes
-    stack = np.vstack(maps, dtype=np.float32)
+    # In C order whatever that of the maps, or else each block of draws would copy it.
+    stack = np.concatenate(maps, out=np.empty((sizes.sum(), maps[0].shape[1]), dtype=np.float32))
     gain = stack[starts].mean(axis=0, dtype=np.float64) - chance
     _standardize(stack, starts)
 
