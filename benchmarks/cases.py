@@ -53,6 +53,12 @@ CASES = {
     "apply": Case("timeseries", f"apply trained/model.json {_SCANS}"),
     "decode": Case("movie", f"decode {_RUNS} --n-permutations 10", "--n-components 8"),
     "searchlight": Case("movie", f"searchlight {_RUNS} --classifier gnb"),
+    "decode-betas": Case(
+        "fmriprep-runs",
+        "decode --bids-derivatives . --betas trial --classifier lda --n-permutations 19",
+        "--participant-label 1",
+    ),
+    "searchlight-group": Case("fmriprep-runs", "searchlight --bids-derivatives . --betas run"),
     "first-level": Case(
         "fmriprep",
         "regress --bids-derivatives . --contrast face-house --behavior memory",
@@ -72,6 +78,10 @@ _SIZES = {
         {"n_runs": 4, "n_volumes": 20, "voxel_mm": 20},
         {"n_runs": 4, "n_volumes": 100, "voxel_mm": 4},
     ),
+    "fmriprep-runs": (
+        {"n_participants": 2, "n_runs": 3, "n_volumes": 60, "voxel_mm": 30},
+        {"n_participants": 3, "n_runs": 4, "n_volumes": 120, "voxel_mm": 8},
+    ),
     "fmriprep": (
         {"n_participants": 4, "n_volumes": 50, "voxel_mm": 24},
         {"n_participants": 4, "n_volumes": 300, "voxel_mm": 3},
@@ -84,7 +94,7 @@ def command_line(name: str, folder: Path, *, tiny: bool) -> list[str]:
     kind, command, quick = CASES[name]
     study = folder / kind
     if not study.exists():
-        getattr(simulate, f"simulate_{kind}")(study, **_SIZES[kind][not tiny])
+        getattr(simulate, f"simulate_{kind.removesuffix('-runs')}")(study, **_SIZES[kind][not tiny])
     if name == "apply" and not (study / "trained").exists():
         others = simulate.simulate_timeseries(study / "others", **_SIZES[kind][not tiny], seed=1)
         data = ["--timeseries", *others.timeseries, "--participants", others.participants_file]

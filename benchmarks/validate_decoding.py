@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.false_positives.decoding import STUDIES
 from nipype_power.interfaces import CheckRuns
 from nipype_power.methods.decoding import decode
+from nipype_power.methods.decoding.information import information_test
 from nipype_power.methods.decoding.reproducibility import reproducibility
 from nipype_power.methods.decoding.sweep import sweep
 from nipype_power.options.decoding import DecodingOptions
@@ -84,6 +85,26 @@ def detections() -> Iterator[str]:
         yield f"{condition}: {rotated:.1%} with rotations, {permuted:.1%} with permutations"
 
 
+def group_relabelings() -> Iterator[str]:
+    """What the group test finds, and finds falsely, with few and many relabelings of each."""
+    rng = np.random.default_rng(4)
+
+    def significant(n_people: int, n_relabelings: int, gain: float) -> np.ndarray:
+        """Draw accuracies of 96 trials at 200 centers. The first 20 have the gain."""
+        maps = rng.binomial(96, 0.5, (n_people, 1 + n_relabelings, 200))
+        maps[:, 0, :20] = rng.binomial(96, 0.5 + gain, (n_people, 20))
+        seed = int(rng.integers(10**6))
+        return information_test(list(maps / 96), 0.5, n_draws=399, seed=seed).p_fwe <= 0.05
+
+    for n_people, gain in {2: 0.14, 4: 0.1, 8: 0.07, 20: 0.045}.items():
+        few, many = (
+            np.mean([significant(n_people, count, gain)[:20] for _ in range(N_STUDIES // 4)])
+            for count in (19, 100)
+        )
+        false = np.mean([significant(n_people, 19, 0).any() for _ in range(N_STUDIES)])
+        yield f"{n_people} participants: {few:.0%} with 19, {many:.0%} with 100; FWE {false:.1%}"
+
+
 def smoothing() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         study = simulate_movie(folder)
@@ -99,5 +120,6 @@ def smoothing() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    for simulation in (selection_on_noise, detections, interval_coverage, smoothing):
+    simulations = (selection_on_noise, detections, interval_coverage, group_relabelings, smoothing)
+    for simulation in simulations:
         print(simulation.__name__, *simulation(), sep="\n  ", flush=True)
