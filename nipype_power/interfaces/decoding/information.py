@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from nipype_power.interfaces.base import Step
+from nipype_power.interfaces.findings import extent_columns, place_columns
 from nipype_power.interfaces.study import neighbors_in
 from nipype_power.io.decoding.accuracy_maps import AccuracyMaps, TestedMaps
 from nipype_power.io.outputs import OutputFolder
@@ -34,11 +35,8 @@ def assess_maps(
     if of_regions or several:
         folder.write_map(space, accuracy, "balancedaccuracy", chance=chance, **entities)
     test, columns = None, {"balanced_accuracy": accuracy}
-    numbers: dict[str, Any] = {
-        "chance": chance,
-        "peak": space.locate(peak := int(accuracy.argmax())),
-    }
-    numbers["peak"]["balanced_accuracy"] = accuracy[peak]
+    peak = space.locate(int(accuracy.argmax())) | {"balanced_accuracy": accuracy.max()}
+    numbers: dict[str, Any] = {"chance": chance, "peak": peak}
     if min(len(own.accuracy) for own in everyone) > 1:
         test = information_test(
             [own.accuracy for own in everyone],
@@ -90,7 +88,6 @@ def _maps(test: InformationTest, *, with_fwe: bool, several: bool) -> dict[str, 
 
 def _findings(test: InformationTest, space: Space, *, several: bool) -> dict[str, list[Any]]:
     found = test.findings
-    extents, peaks = [space.extent(f.members) for f in found], [space.locate(f.peak) for f in found]
     bounds = [int(test.n_informative[finding.members].max()) for finding in found]
     return {
         "finding": list(range(1, len(found) + 1)),
@@ -98,9 +95,6 @@ def _findings(test: InformationTest, space: Space, *, several: bool) -> dict[str
         "effect_size": [finding.effect_size for finding in found],
         "effect_size_type": ["accuracy minus chance"] * len(found),
         **({"n_informative": bounds} if several else {}),
-        "n_features": [len(finding.members) for finding in found],
-        "extent": [extent.size for extent in extents],
-        "extent_unit": [extent.unit for extent in extents],
-        **{f"{n}_mm": [p.get("mm", [None] * 3)[i] for p in peaks] for i, n in enumerate("xyz")},
-        "peak": [place["label"] for place in peaks],
+        **extent_columns(space, [finding.members for finding in found]),
+        **place_columns(space, [finding.peak for finding in found]),
     }

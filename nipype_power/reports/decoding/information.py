@@ -115,7 +115,7 @@ def _at_least(number: int, total: int) -> str:
 
 
 def _findings_table(findings: Sequence[Mapping[str, Any]], correction: str) -> Table:
-    bounded = "n_informative" in findings[0]
+    bounded = any(row.get("n_informative") for row in findings)
     rows = [
         [
             row["finding"],
