@@ -1,7 +1,7 @@
 """Searchlights beside nilearn, and global PCA-LDA beside scikit-learn.
 
 Searchlight times are scaled to 1,000 centers from a part of a brain mask, border included. The peer
-runs on four of them, without building its neighborhoods, and must give the same accuracies. Its
+runs on eight of them, without building its neighborhoods, and must give the same accuracies. Its
 time with permutations is that of one map for each. The group test is scaled up from three
 participants, and the peer's global PCA-LDA from two of its eight folds.
 """
@@ -74,7 +74,7 @@ SHAPES = {
     "7×7×7 cube": {"cube_voxels": 7},
 }
 N_PERMUTATIONS = {"8 runs × 150 classes": 19, "12 runs × 8 classes": 99}
-_PEER_CENTERS = 4
+_PEER_CENTERS = 8
 
 
 def compare() -> Iterator[Row]:

@@ -86,7 +86,7 @@ def detections() -> Iterator[str]:
 
 
 def group_relabelings() -> Iterator[str]:
-    """What the group test finds, and finds falsely, with few and many relabelings of each."""
+    """How often the group test finds an effect, or a false one, with few and many relabelings."""
     rng = np.random.default_rng(4)
 
     def significant(n_people: int, n_relabelings: int, gain: float) -> np.ndarray:

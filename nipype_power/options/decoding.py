@@ -142,12 +142,12 @@ class SearchlightMapOptions(ScoringOptions):
 class SearchlightOptions(InferenceOptions, SearchlightMapOptions):
     """Options of `Searchlight`."""
 
-    n_permutations: Annotated[  # type: ignore[assignment]
+    n_permutations: Annotated[
         int | None,
         "permutations of each participant; 0 skips the test. By default 19 in a group, which its "
         "test combines; for one participant 0, or 100 with --inference cluster, tfce or fdr",
         Range(0),
-    ] = None
+    ] = None  # type: ignore[assignment]
     sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", FWHM_MM] = ()
     sweep_radius_mm: Annotated[tuple[float, ...], "further radii to try, in mm", RADIUS_MM] = ()
     sweep_cube_voxels: Annotated[

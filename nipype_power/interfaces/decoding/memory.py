@@ -171,7 +171,7 @@ class SearchlightSize:
         n_templates = n_volumes if classifier == "nnc" else layout.scheme.n_classes
         n_tested = n_volumes / len(layout.scheme.training)
         n_labelings = 1 + (self.options.n_permutations or 0)
-        n_values = 4 * n_volumes * (n_voxels + n_labelings)
+        n_values = 4.0 * n_volumes * (n_voxels + n_labelings)
         n_values += math.prod(shape) * (10 * n_templates + 4 * n_tested)
         if classifier.endswith("lda"):
             n_values += 2 * min(n_voxels, 2000) ** 2 + 2 * math.prod(shape) * n_labelings * n_tested

@@ -83,10 +83,10 @@ def _from_table(
     if cross := inputs.given().get("cross"):
         if table.matching(cross):
             cells = read_column(table, cross, categorical=True).values
-            own = [cells[scan.table_row] for scan in scans]
+            own = [str(cells[scan.table_row]) for scan in scans]
         else:
             own = [scan.entities.get(cross, "") for scan in scans]
-        found["contexts"] = spell_contexts(list(map(str, own)), cross)
+        found["contexts"] = spell_contexts(own, cross)
     if columns := cohort.design.roles.get("confounds"):
         row_of = {(scan.path, scan.index): row for row, scan in enumerate(cohort.scans)}
         values = np.hstack([column.as_regressors() for column in columns])

@@ -47,7 +47,7 @@ def _origin(plan: RunPlan) -> Origin:
 
 def _contexts(plans: Sequence[RunPlan], cross: str) -> Array:
     """Return each volume's context: from its table, or else from the name of its run."""
-    contexts = []
+    contexts: list[str] = []
     for plan in plans:
         in_name = [plan.run.entities.get(cross, "")] * len(plan.labels)
         contexts += in_name if plan.contexts is None else plan.contexts.tolist()
