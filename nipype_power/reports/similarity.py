@@ -29,23 +29,8 @@ def similarity_report(
     """Tell how alike the maps are; ``means`` are the averages over all pairs."""
     maps, names = compared.maps, compared.names
     unit, rule = maps.space.unit, _rule(options, maps.space.unit)
-    overlap = f"The overlap of {rule} is {decimal(means['jaccard'])} (Jaccard index)."
-    if np.isnan(means["jaccard"]):
-        overlap = f"No map has any {rule}, so there is no overlap to measure."
-    correlation = (
-        f"The maps correlate at {decimal(means['spearman'])} (Spearman"
-        f"{', mean over all pairs' if len(names) > 2 else ''})."
-    )
-    answer = [f"{correlation} {overlap}"]
-    if compared.thresholded:
-        # Where one map is active and the other 0, even like maps correlate negatively.
-        means = {name: means[name] for name in ("jaccard", "dice")}
-        answer = [
-            overlap,
-            f"Correlations need unthresholded maps, which {name_some(compared.thresholded)} "
-            f"{'is' if len(compared.thresholded) == 1 else 'are'} not. Those below count each "
-            f"inactive {unit} as 0, and understate the likeness.",
-        ]
+    # Where one map is active and the other 0, even like maps correlate negatively.
+    shown = ("jaccard", "dice") if compared.thresholded else means
     panels = [Panel(f"{i + 1}: {names[i]}", row) for i, row in enumerate(maps.values)]
     listed = [(i + 1, name, f"{result.overlap.n_active[i]:,.0f}") for i, name in enumerate(names)]
     methods = sentences(
@@ -58,8 +43,8 @@ def similarity_report(
     caption = f"{'The first maps' if len(names) > _MOST_MAPS_SHOWN else 'The maps'}, as given."
     return Report(
         title=f"How alike are these {len(names)} maps?",
-        answer=answer,
-        key_numbers=[(decimal(value), name.capitalize()) for name, value in means.items()],
+        answer=_answer(compared, means, rule),
+        key_numbers=[(decimal(means[name]), name.capitalize()) for name in shown],
         sections=[
             Section(
                 "All pairs",
@@ -79,6 +64,21 @@ def similarity_report(
         methods=methods,
         references=cited_in(methods),
     )
+
+
+def _answer(compared: Compared, means: Mapping[str, float], rule: str) -> list[str]:
+    overlap = f"The overlap of {rule} is {decimal(means['jaccard'])} (Jaccard index)."
+    if np.isnan(means["jaccard"]):
+        overlap = f"No map has any {rule}, so there is no overlap to measure."
+    if compared.thresholded:
+        return [
+            overlap,
+            f"Correlations need unthresholded maps, which {name_some(compared.thresholded)} "
+            f"{'is' if len(compared.thresholded) == 1 else 'are'} not. Those below count each "
+            f"inactive {compared.maps.space.unit} as 0, and understate the likeness.",
+        ]
+    averaged = ", mean over all pairs" if len(compared.names) > 2 else ""
+    return [f"The maps correlate at {decimal(means['spearman'])} (Spearman{averaged}). {overlap}"]
 
 
 def penetration_report(maps: Maps, counts: Array, options: SimilarityOptions) -> Report:

@@ -165,19 +165,6 @@ def _methods(
     balanced = study.design.names("stratify") + study.design.names("group")
     strata = f", stratified by {listing(balanced)}" if balanced else ""
     contrasts = [name for name, found in results.items() if found.size_name == "d"]
-    analyses = []
-    if contrasts:
-        analyses.append(
-            f"tested {listing(contrasts)} at every {unit} by a t contrast and by non-rotated task "
-            "partial least squares"
-        )
-    if measures := study.design.names("behavior"):
-        of_contrast = " of the contrast images" if study.design.roles["condition"] else ""
-        within = ", within groups," if study.design.roles["group"] else ""
-        analyses.append(
-            f"related {listing(measures)}{within} to every {unit}{of_contrast} by linear "
-            "regression and by behavior partial least squares"
-        )
     extent, families = f"{100 * options.extent:g}%", study.design.names("family")
     rules = dict.fromkeys(
         figures.active_rule(found, study.space, options) for found in results.values()
@@ -188,11 +175,11 @@ def _methods(
         f"As in Grady et al., 2021, we divided the sample {count(options.n_partitions, 'time')} "
         f"into up to {result.n_subsamples.max()} disjoint subsamples of "
         f"{listing([str(size) for size in result.sizes])} participants{strata}.",
-        f"In each we {', and '.join(analyses)} (McIntosh & Lobaugh, 2004; "
+        f"In each we {_describe_analyses(study, contrasts)} (McIntosh & Lobaugh, 2004; "
         f"{options.n_bootstraps:,} bootstrap draws)"
         f"{confounded}{' within the subsample' if confounded else ''}.",
         *dict.fromkeys(describe_curves(study, found.curved) for found in results.values()),
-        _describe_tests(study, bool(contrasts), bool(measures), options),
+        _describe_tests(study, bool(contrasts), bool(study.design.names("behavior")), options),
         f"All pairs of subsamples were compared by the Jaccard index of {unit}s with "
         f"{' or, for behavior, with '.join(rules)}, and of the strongest {extent}"
         f"{', and by the Spearman correlation of their maps' if result.has_similarity else ''}.",
@@ -213,6 +200,23 @@ def _methods(
         else "",
         SOFTWARE,
     )
+
+
+def _describe_analyses(study: Study, contrasts: list[str]) -> str:
+    unit, analyses = study.space.unit, []
+    if contrasts:
+        analyses.append(
+            f"tested {listing(contrasts)} at every {unit} by a t contrast and by non-rotated task "
+            "partial least squares"
+        )
+    if measures := study.design.names("behavior"):
+        of_contrast = " of the contrast images" if study.design.roles["condition"] else ""
+        within = ", within groups," if study.design.roles["group"] else ""
+        analyses.append(
+            f"related {listing(measures)}{within} to every {unit}{of_contrast} by linear "
+            "regression and by behavior partial least squares"
+        )
+    return ", and ".join(analyses)
 
 
 def _describe_tests(
