@@ -67,11 +67,11 @@ def growth(rng: np.random.Generator) -> Iterator[str]:
         variance = model.remove(edges(fraction)[:, part]).var(axis=0)
         for n_parts in (8, 4, 2, 1):
             parts = model.remove(edges(n_parts))
-            worth = np.mean(variance / parts.var(axis=0).mean(axis=0))
+            efficiency = np.mean(variance / parts.var(axis=0).mean(axis=0))
             retest = correlate(parts[:, 0], parts[:, 1]).mean() if n_parts > 1 else np.nan
             yield (
-                f"| {pilot} | 1/{n_parts} | {found.worth_at(1 / n_parts).value:.2f} | {worth:.2f} "
-                f"| {found.reliability_at(1 / n_parts).value:.2f} | {retest:.2f} |"
+                f"| {pilot} | 1/{n_parts} | {found.efficiency_at(1 / n_parts).value:.2f} "
+                f"| {efficiency:.2f} | {found.reliability_at(1 / n_parts).value:.2f} | {retest:.2f} |"
             )
 
 

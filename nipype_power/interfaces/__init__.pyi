@@ -1,6 +1,12 @@
-from .application import ApplyConnectomeModel
 from .budget import ScanBudget
-from .connectivity import FrameConnectivity
+from .connectome.application import ApplyConnectomeModel
+from .connectome.connectivity import FrameConnectivity
+from .connectome.prediction import (
+    ConnectomePrediction,
+    PredictionBlock,
+    PredictionSummary,
+    PreparePrediction,
+)
 from .decoding.blocks import PrepareSearchlight, SearchlightBlock
 from .decoding.classification import LDAClassification
 from .decoding.cleaning import CleanRun
@@ -17,7 +23,6 @@ from .jobs import AnalysisBlock, PrepareAnalysis
 from .parcels import ParcelTimeSeries
 from .pls import BehaviorPLS, MultiblockPLS, TaskPLS
 from .power.analysis import RFTPower
-from .prediction import ConnectomePrediction, PredictionBlock, PredictionSummary, PreparePrediction
 from .random_fields import EstimateSmoothness, RFTThreshold
 from .regression import BrainBehaviorRegression, GroupContrast
 from .reliability import Reliability

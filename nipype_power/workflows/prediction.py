@@ -2,8 +2,12 @@
 
 from nipype import Workflow
 
-from nipype_power.interfaces.application import ApplyConnectomeModel
-from nipype_power.interfaces.prediction import PredictionBlock, PredictionSummary, PreparePrediction
+from nipype_power.interfaces.connectome.application import ApplyConnectomeModel
+from nipype_power.interfaces.connectome.prediction import (
+    PredictionBlock,
+    PredictionSummary,
+    PreparePrediction,
+)
 from nipype_power.options import RunOptions
 from nipype_power.options.connectome import ApplicationOptions, PredictionOptions
 from nipype_power.workflows.fields import with_fields

@@ -45,19 +45,19 @@ class BudgetResult:
     def forecast(self, n: ArrayLike, minutes: ArrayLike) -> Estimate[Array]:
         """Return the outcome of designs; NaN where the pilot supports none.
 
-        The limits take the unfavorable, or the favorable, limit of both the reliability and the
-        forecast at the pilot's scan time.
+        The interval's lower bound combines the less favorable bounds of the reliability and of the
+        forecast at the pilot's scan time, and its upper bound the more favorable ones.
 
         Parameters
         ----------
         n, minutes : arrays
             Participants, and minutes for each. They are broadcast.
         """
-        sizes, worth = np.asarray(n), self.model.growth.worth_at(minutes)
-        return Estimate(*(self.model.at(sizes, each)[part] for part, each in enumerate(worth)))
+        sizes, efficiency = np.asarray(n), self.model.growth.efficiency_at(minutes)
+        return Estimate(*(self.model.at(sizes, each)[part] for part, each in enumerate(efficiency)))
 
     def _value(self, n: Array, minutes: Array) -> Array:
-        return self.model.at(n, self.model.growth.worth_at(minutes).value).value
+        return self.model.at(n, self.model.growth.efficiency_at(minutes).value).value
 
     def _designs(self, sizes: Array) -> list[ScanDesign]:
         """Return a design for each scan time at which its size is large enough."""
@@ -93,8 +93,10 @@ class BudgetResult:
         top = np.nanmax(values, initial=-np.inf)
         # Among designs that are tied or have no forecast, the most precise map wins.
         tied = compress(self.on_budget, ~(values < top - _TIED))
-        worth = self.model.growth.worth_at
-        return max(tied, key=lambda each: float(each.n * worth(each.minutes).value), default=None)
+        return max(tied, key=self._effective_n, default=None)
+
+    def _effective_n(self, design: ScanDesign) -> float:
+        return float(design.n * self.model.growth.efficiency_at(design.minutes).value)
 
     def table(self) -> dict[str, Array]:
         """Return ``n``, ``minutes``, ``cost`` and ``forecast`` with its interval, over a grid."""

@@ -37,10 +37,10 @@ class Growth:
         times = np.asarray(minutes) / self.repeat_minutes
         return Estimate(*(spearman_brown(icc, times) for icc in self.icc))
 
-    def worth_at(self, minutes: ArrayLike) -> Estimate[Array]:
-        """Return how many of the pilot's participants one with this scan time is worth.
+    def efficiency_at(self, minutes: ArrayLike) -> Estimate[Array]:
+        """Return the relative efficiency: how many of the pilot's participants one now replaces.
 
-        That is the pilot's variance between people over the variance at these lengths.
+        That is the pilot's variance between people over the variance with scans of these lengths.
         """
         ratio = self.pilot_minutes / np.asarray(minutes, dtype=float)
         value, *limits = (

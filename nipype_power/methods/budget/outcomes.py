@@ -1,4 +1,4 @@
-"""What a design is forecast to achieve, from its n and the worth of one of its participants.
+"""What a design is forecast to achieve, from its n and the relative efficiency of its scans.
 
 Longer scans leave a true effect as it is, and shrink the variance around it. So each outcome is
 that of an existing forecast at the pilot's scan time, with a larger effect or a larger n.
@@ -64,8 +64,8 @@ class OutcomeModel:
     Attributes
     ----------
     at : callable
-        Takes n and `Growth.worth_at`, and returns the outcome with its interval. The value is NaN
-        where the pilot supports none.
+        Takes n and `Growth.efficiency_at`, and returns the outcome with its interval. The value
+        is NaN where the pilot supports none.
     growth : Growth
     min_n : int
     effect : PlannedEffect, optional
@@ -95,8 +95,8 @@ def power_model(
     test = RegionMeanTest(effect.design, PowerOptions(alpha=options.alpha), n_tests)
     ratio = effect.design.as_ratio(effect.size)
 
-    def at(n: Array, worth: Array) -> Estimate[Array]:
-        power = test.power(n, ratio * np.sqrt(worth)) * (1 if ratio else np.nan)
+    def at(n: Array, efficiency: Array) -> Estimate[Array]:
+        power = test.power(n, ratio * np.sqrt(efficiency)) * (1 if ratio else np.nan)
         return Estimate(power, power, power)
 
     return OutcomeModel(at, growth, effect.design.min_n, effect)
@@ -163,8 +163,8 @@ def similarity_model(pilot: RepeatedPilot, options: BudgetOptions, **run: Any) -
         result = task_stability(pilot.maps, contrast, **people, **run)
     forecast = result.forecasts["regression"]
 
-    def at(n: Array, worth: Array) -> Estimate[Array]:
-        equivalent = n * worth
+    def at(n: Array, efficiency: Array) -> Estimate[Array]:
+        equivalent = n * efficiency
         found = forecast.supported_at(equivalent)
         in_reach = equivalent <= MAX_EXTRAPOLATION * forecast.n_participants
         return found._replace(value=np.where(in_reach, found.value, np.nan))
@@ -185,11 +185,13 @@ def prediction_model(
         pilot.maps, score, **people, model="ridge", seed=seed, num_threads=num_threads
     )
 
-    def at(n: Array, worth: Array) -> Estimate[Array]:
-        trained = curves.r_at(n * worth)
+    def at(n: Array, efficiency: Array) -> Estimate[Array]:
+        trained = curves.r_at(n * efficiency)
         # Less noise in the people who are predicted raises the odds of r² too. It gains nothing
         # where the score's own noise is the limit, and the interval allows for that.
-        value, low, high = (r * np.sqrt(worth / (1 + (worth - 1) * r**2)) for r in trained)
+        value, low, high = (
+            r * np.sqrt(efficiency / (1 + (efficiency - 1) * r**2)) for r in trained
+        )
         return Estimate(value, np.minimum(low, trained.low), np.maximum(high, trained.high))
 
     return OutcomeModel(at, pilot.growth())

@@ -51,7 +51,7 @@ def _label(
 
 
 def growth_figure(result: BudgetResult, repeat: str) -> Figure:
-    """Draw reliability, and the worth of a participant, against scan time."""
+    """Draw reliability, and the relative efficiency, against scan time."""
     growth, considered = result.model.growth, result.choices.minutes
     ends = (min(considered[0], growth.repeat_minutes), max(considered[-1], growth.pilot_minutes))
     minutes = np.geomspace(*ends, 100)
@@ -62,10 +62,14 @@ def growth_figure(result: BudgetResult, repeat: str) -> Figure:
         left.plot(growth.repeat_minutes, measured, "o", color=COLORS[1], label=f"one {repeat}")
         left.set(title="Reliability", ylabel="ICC(3,1)", ylim=(0, 1))
         left.legend(loc="lower right")
-        curve(right, minutes, *growth.worth_at(minutes), series=0, label="worth", marker="")
+        curve(
+            right, minutes, *growth.efficiency_at(minutes), series=0, label="efficiency", marker=""
+        )
         right.axhline(1, color=GRAY, linewidth=1)
         right.set(
-            title="Worth of one participant", ylabel="participants of the pilot", ylim=(0, None)
+            title="Relative efficiency",
+            ylabel="pilot participants that one replaces",
+            ylim=(0, None),
         )
         for axes in (left, right):
             axes.set(xlabel="minutes a participant", xlim=(0, None))

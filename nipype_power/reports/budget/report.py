@@ -7,7 +7,7 @@ from nipype_power.io.study import Study
 from nipype_power.methods.budget import BudgetResult, ScanDesign
 from nipype_power.methods.estimate import Estimate
 from nipype_power.reports.budget.figures import choice_figure, growth_figure
-from nipype_power.reports.content import Report, Section, Table
+from nipype_power.reports.content import Figure, Report, Section, Table
 from nipype_power.reports.references import SOFTWARE, cited_in
 from nipype_power.reports.reliability import missing_blocks
 from nipype_power.reports.study import controlling_for, describe_sample, study_section
@@ -29,15 +29,14 @@ def budget_report(study: Study, repeats: Repeats, result: BudgetResult) -> Repor
     methods, data, name = _methods(study, repeats, result), study_section(study), _name(result)
     chosen = {"cheapest for the target": result.cheapest, "best for the budget": result.best}
     answers = [_for_target(result), _for_budget(result), _basis(study, result)]
-    tables = [
-        _table(f"The cheapest design for {_aim(result)} at each scan time.", result.on_target, name)
-        if result.on_target
-        else None,
-        _table("What the budget buys at each scan time.", result.on_budget, name)
-        if result.on_budget
-        else None,
-    ]
-    designs = list(filter(None, [choice_figure(result, name), *tables]))
+    designs: list[str | Figure | Table] = []
+    if figure := choice_figure(result, name):
+        designs.append(figure)
+    if result.on_target:
+        caption = f"The cheapest design for {_aim(result)} at each scan time."
+        designs.append(_table(caption, result.on_target, name))
+    if result.on_budget:
+        designs.append(_table("What the budget buys at each scan time.", result.on_budget, name))
     return Report(
         title="More participants, or longer scans?",
         answer=list(filter(None, answers)),
@@ -97,23 +96,23 @@ def _for_target(result: BudgetResult) -> str:
             f"{count(choices.max_n, 'participant')} and {choices.minutes[-1]:g} minutes. "
             f"{_REMEDIES[result.options.outcome]}"
         )
-    near = [
-        each.minutes for each in result.on_target if each.cost <= _NEARLY_AS_CHEAP * cheapest.cost
-    ]
-    usual = [each for each in result.on_target if each.minutes == result.options.pilot_minutes]
-    return sentences(
+    text = (
         f"The cheapest design for {_aim(result)} is {_design(cheapest)}, at a cost of "
-        f"{_money(cheapest.cost)}.",
-        *(
-            f"At the pilot's {each.minutes:g} minutes it takes {each.n:,}, at {_money(each.cost)}."
-            for each in usual
-            if each is not cheapest
-        ),
-        f"From {near[0]:g} to {near[-1]:g} minutes, the cost stays within "
-        f"{_NEARLY_AS_CHEAP - 1:.0%} of the lowest."
-        if len(near) > 1
-        else "",
+        f"{_money(cheapest.cost)}."
     )
+    for each in result.on_target:
+        if each.minutes == result.options.pilot_minutes and each is not cheapest:
+            text += (
+                f" At the pilot's {each.minutes:g} minutes it takes {each.n:,}, at "
+                f"{_money(each.cost)}."
+            )
+    limit = _NEARLY_AS_CHEAP * cheapest.cost
+    if len(near := [each.minutes for each in result.on_target if each.cost <= limit]) > 1:
+        text += (
+            f" From {near[0]:g} to {near[-1]:g} minutes, the cost stays within "
+            f"{_NEARLY_AS_CHEAP - 1:.0%} of the lowest."
+        )
+    return text
 
 
 def _for_budget(result: BudgetResult) -> str:
@@ -128,11 +127,8 @@ def _for_budget(result: BudgetResult) -> str:
 
 
 def _basis(study: Study, result: BudgetResult) -> str:
-    growth, effect, design = (
-        result.model.growth,
-        result.model.effect,
-        result.cheapest or result.best,
-    )
+    growth, effect = result.model.growth, result.model.effect
+    design = result.cheapest or result.best
     pilot = growth.reliability_at([growth.pilot_minutes]).at(0)
     reliable = (
         f"The pilot's {growth.pilot_minutes:.3g} minutes have a reliability of {interval(pilot)}"
@@ -140,18 +136,16 @@ def _basis(study: Study, result: BudgetResult) -> str:
     if design and design.minutes != result.options.pilot_minutes:
         planned = float(growth.reliability_at(design.minutes).value)
         reliable += f", and {design.minutes:g} minutes would have about {decimal(planned, 1)}"
-    if not effect:
-        cheapest = result.cheapest
-        forecast = (
-            cheapest and f"The cheapest design's {_name(result)} is {interval(cheapest.forecast)}."
-        )
-        return sentences(f"{reliable}.", forecast or "")
-    return sentences(f"{reliable}.", _effect(study, result) if effect.size else "")
+    if not effect and result.cheapest:
+        forecast = interval(result.cheapest.forecast)
+        return f"{reliable}. The cheapest design's {_name(result)} is {forecast}."
+    return sentences(f"{reliable}.", _effect(study, result))
 
 
 def _effect(study: Study, result: BudgetResult) -> str:
     effect, unit = result.model.effect, study.space.unit
-    assert effect
+    if not (effect and effect.size):
+        return ""
     size = f"{effect.design.symbol} = {decimal(effect.size)}"
     source = f"a stated effect of {size} at the pilot's scan time, in one {unit}"
     if effect.feature is not None:
@@ -197,7 +191,7 @@ def _table(caption: str, designs: list[ScanDesign], name: str) -> Table:
 
 
 def _methods(study: Study, repeats: Repeats, result: BudgetResult) -> str:
-    options, effect = result.options, result.model.effect
+    options = result.options
     tested = [*study.design.names("behavior"), *study.design.names("group"), "the mean"][0]
     outcome = {
         "power": "Power came from the noncentral distribution of the test, with the effect size "
@@ -214,7 +208,7 @@ def _methods(study: Study, repeats: Repeats, result: BudgetResult) -> str:
         "the variance between people as a stable part plus an error that falls in inverse "
         "proportion to scan time (compare Ooi et al., 2025).",
         outcome[options.outcome],
-        _effect(study, result) if effect and effect.size else "",
+        _effect(study, result),
         f"A participant cost {options.cost_per_participant:,g}, and each minute "
         f"{options.cost_per_minute:,g} more.",
         SOFTWARE,

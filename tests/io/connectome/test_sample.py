@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from nipype_power.errors import InputError
-from nipype_power.interfaces.connectivity import FrameConnectivity
+from nipype_power.interfaces.connectome.connectivity import FrameConnectivity
 from nipype_power.io.connectome.matrices import write_connectivity
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import match_series, read_matrices, read_timeseries

@@ -5,7 +5,7 @@ from dataclasses import replace
 from nipype.interfaces.base import File, TraitedSpec, traits
 
 from nipype_power.interfaces.base import Analysis, Findings, Step, log_notice
-from nipype_power.interfaces.connectivity import (
+from nipype_power.interfaces.connectome.connectivity import (
     FrameTablesOutputSpec,
     ScansInputSpec,
     discard_series,
@@ -13,8 +13,8 @@ from nipype_power.interfaces.connectivity import (
     write_connectivity_tables,
     write_frame_tables,
 )
+from nipype_power.interfaces.connectome.results import summarize, write_prediction
 from nipype_power.interfaces.jobs import BlockInputSpec, BlockStep, last_job
-from nipype_power.interfaces.prediction_results import summarize, write_prediction
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec, with_inputs, with_options
 from nipype_power.io.cohort.design import Design
 from nipype_power.io.connectome.networks import read_networks

@@ -8,7 +8,11 @@ from nipype.interfaces.base import File
 
 from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings
-from nipype_power.interfaces.connectivity import ScansInputSpec, discard_series, read_scans
+from nipype_power.interfaces.connectome.connectivity import (
+    ScansInputSpec,
+    discard_series,
+    read_scans,
+)
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_inputs, with_options
 from nipype_power.io.cohort.design import Design

@@ -1,0 +1,1 @@
+"""Connectivity from chosen frames, prediction from it, and the use of an exported model."""
