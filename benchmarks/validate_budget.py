@@ -71,7 +71,8 @@ def growth(rng: np.random.Generator) -> Iterator[str]:
             retest = correlate(parts[:, 0], parts[:, 1]).mean() if n_parts > 1 else np.nan
             yield (
                 f"| {pilot} | 1/{n_parts} | {found.efficiency_at(1 / n_parts).value:.2f} "
-                f"| {efficiency:.2f} | {found.reliability_at(1 / n_parts).value:.2f} | {retest:.2f} |"
+                f"| {efficiency:.2f} | {found.reliability_at(1 / n_parts).value:.2f} "
+                f"| {retest:.2f} |"
             )
 
 

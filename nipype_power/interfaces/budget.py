@@ -9,14 +9,18 @@ from nipype_power.interfaces.base import Analysis, Findings
 from nipype_power.interfaces.declared import from_results
 from nipype_power.interfaces.reliability import RepeatedInputSpec
 from nipype_power.interfaces.specs import AnalysisOutputSpec, with_options
+from nipype_power.interfaces.study_size import StudySize
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.repeats import Repeats
 from nipype_power.io.spaces import Space
 from nipype_power.methods.budget import BudgetResult, ScanDesign, scan_budget
 from nipype_power.methods.budget.designs import Choices
+from nipype_power.methods.connectome.costs import ridge_gb
 from nipype_power.options import BudgetOptions
 
-_COPIES = 3  # the repeats, their means, and the residuals or subsamples of these
+# Measured with benchmarks/validate_connectome_memory.py.
+_COPIES = 2.3  # the repeats, their means, and the residuals or subsamples of these
+_BYTES_PER_FEATURE = 300
 
 
 @with_options(BudgetOptions)
@@ -49,7 +53,11 @@ class ScanBudget(Analysis):
 
     def working_gb(self) -> float:
         """Count the maps and the copies that the forecasts make."""
-        return _COPIES * self.inputs.maps_gb()
+        size = StudySize.of(self.inputs)
+        peak_gb = size.peak_gb(_COPIES, _BYTES_PER_FEATURE, self.num_threads)
+        if self.inputs.outcome == "prediction":
+            peak_gb += ridge_gb(size.n_rows, size.n_features) * self.num_threads
+        return peak_gb
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.budget.report import budget_report

@@ -202,12 +202,12 @@ class _PreparedInputSpec(NodeInputSpec):
     sample_files = traits.List(InputFile(), mandatory=True, desc="from PreparePrediction")
     networks_file = InputFile(desc="that which PreparePrediction was given")
 
-    def working_gb(self) -> float:
+    def working_gb(self, options: PredictionOptions) -> float:
         sample = Connectomes.take_over(self.sample_files)
         return costs.working_gb(
             sample.edges.nbytes / 2**30,
             len(sample.participants),
-            self.options(PredictionOptions),
+            options,
             self.num_threads,
             cuts_edges=bool(self.given("networks_file") or sample.design.names("group")),
         )
@@ -225,7 +225,7 @@ class PredictionBlock(BlockStep):
 
     def working_gb(self) -> float:
         """Count the copies of the edges."""
-        return self.inputs.working_gb()
+        return self.inputs.working_gb(self.inputs.options(PredictionOptions))
 
     def _compute(self, job: Job) -> None:
         sample = Connectomes.take_over(self.inputs.sample_files)
@@ -247,8 +247,9 @@ class PredictionSummary(_Conclusion):
     output_spec = _PredictionOutputSpec
 
     def working_gb(self) -> float:
-        """Count the copies of the edges."""
-        return self.inputs.working_gb()
+        """Count one cross-validation, since the blocks did the rest."""
+        options = self.inputs.options(PredictionOptions)
+        return self.inputs.working_gb(replace(options, n_permutations=0, analyses=()))
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         sample = Connectomes.take_over(self.inputs.sample_files)

@@ -29,18 +29,24 @@ def working_gb(
     # Another state's edges, a lesion's, or the cut training sets that are in work.
     derived = max(cuts_edges or "frames" in extras, 0.6 * at_once * ("participants" in extras))
     n_scores = min(max(options.permutation_count, 1), LEARNERS[options.model].batch_size)
+    # In doubles: all relabelings, and a batch of scores in each thread.
+    n_bytes = 8 * n_rows * (options.permutation_count + at_once * _SCORE_ARRAYS_PER_FOLD * n_scores)
     # CPM keeps a transposed copy of the edges, and two more of each test fold's.
     for_cpm = 1 + 2 * at_once / n_folds
-    copies, n_bytes = 1 + derived, 8 * at_once * n_rows * _SCORE_ARRAYS_PER_FOLD * n_scores
     if options.model == "cpm":
-        copies = 1 + derived + for_cpm
+        derived += for_cpm
         n_bytes += 4 * int(min(n_edges * n_scores, MAX_PRODUCTS))
     elif extras & {"models", "robustness"}:
-        copies = max(copies, 1 + for_cpm)
+        derived = max(derived, for_cpm)
     if options.model == "ridge" or "models" in extras:
-        n_bytes += 8 * at_once * n_rows * _KERNELS_PER_FOLD * int(min(n_rows, n_edges))
+        n_bytes += round(at_once * ridge_gb(n_rows, n_edges) * 2**30)
     # The tables are written once the models' arrays are gone.
-    return copies * edges_gb + max(n_bytes, _BYTES_PER_EDGE_IN_TABLES * n_edges) / 2**30
+    return (1 + derived) * edges_gb + max(n_bytes, _BYTES_PER_EDGE_IN_TABLES * n_edges) / 2**30
+
+
+def ridge_gb(n_rows: int, n_edges: float) -> float:
+    """Estimate what ridge holds while it decomposes one training set."""
+    return 8 * _KERNELS_PER_FOLD * n_rows * min(n_rows, n_edges) / 2**30
 
 
 def cmep_seconds(evaluations: Sequence[Evaluation], edges: Array) -> float:
