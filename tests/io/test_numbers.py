@@ -112,6 +112,4 @@ def test_a_feature_that_counts_the_rows_is_named_as_left_out(tmp_path):
     table.to_csv(path := tmp_path / "brain.csv", index_label="participant_id")
     maps = read_maps(list_maps([path]))
     assert maps.space.names == NAMES
-    assert maps.cautions == (
-        "In brain.csv, we took column 'visit' for row numbers or times, and not for data.",
-    )
+    assert maps.cautions == ("We left out column 'visit' of brain.csv, as row numbers or times.",)

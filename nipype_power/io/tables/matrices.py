@@ -46,10 +46,8 @@ class NamedMatrix:
         """A sentence for the report on the columns that were left out, if any were."""
         if not self.dropped:
             return ()
-        return (
-            f"In {Path(self.path).name}, we took {' and '.join(self.dropped)} for row numbers or "
-            "times, and not for data.",
-        )
+        columns = " and ".join(self.dropped)
+        return (f"We left out {columns} of {Path(self.path).name}, as row numbers or times.",)
 
     @property
     def parcels(self) -> tuple[str, ...]:
