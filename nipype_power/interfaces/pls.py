@@ -32,7 +32,6 @@ from nipype_power.options import BehaviorPLSOptions, MultiblockPLSOptions, TaskP
 from nipype_power.options.inputs import PLSInputs
 from nipype_power.options.pls import PLSOptions
 
-_USUAL_CELLS = 6
 _BYTES_PER_SALIENCE = 250  # with its errors, p values and folds
 _BYTES_PER_DRAWN_ROW = 3000  # a block of counts or signs, and the scores
 
@@ -72,10 +71,7 @@ class _PLS(SplitAnalysis[_Prepared, PLSResult]):
 
     def working_gb(self) -> float:
         inputs, size = self.inputs, StudySize.of(self.inputs)
-        has_cells = inputs.given("condition") or inputs.given("group")
-        n_measures = len(inputs.given("behavior", ()))
-        n_effects = max(n_measures + self._n_blocks - 1, 1)
-        n_effects *= _USUAL_CELLS if has_cells or not n_measures else 1
+        n_effects = size.n_cells * max(len(inputs.given("behavior", ())) + self._n_blocks - 1, 1)
         halves = self.num_threads * bool(inputs.n_splits) / 2
         copies = 1.05 + self._n_blocks * (1 + halves)
         gb = size.peak_gb(copies, _BYTES_PER_SALIENCE * n_effects, self.num_threads)

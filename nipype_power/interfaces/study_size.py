@@ -1,12 +1,21 @@
 """How large a study is, and the memory that any analysis of it takes."""
 
+import math
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
+from nipype_power.errors import InputError
 from nipype_power.interfaces.study import StudyInputSpec
+from nipype_power.io.cohort.roster import read_participants
 from nipype_power.io.features import connectivity_files
+from nipype_power.io.names import participant_in
 from nipype_power.io.sizes import count_maps, table_gb, table_size
 from nipype_power.io.tables import is_table
+from nipype_power.io.tables.columns import parse_numbers
 from nipype_power.methods.parallel import BLOCK_BYTES
 from nipype_power.options import ReadingOptions
 
@@ -16,28 +25,31 @@ _COPIES_OF_TEXT = 3  # as bytes, as text and as lines
 _BYTES_PER_PARSED_NUMBER = 20
 _BYTES_PER_ROW = 2000  # its scan, its labels and its rows of the outputs
 _COPIES_OF_MODEL = 8
-_USUAL_SITES = 20
 _BLOCKS_PER_THREAD = 4
+_SAMPLE = 100  # cells that tell labels from numbers
 
 
 @dataclass(frozen=True)
 class StudySize:
-    """A study's size, from headers and line counts.
+    """A study's size, from its images' headers and its table.
 
     Attributes
     ----------
     n_rows, n_features : int
         Of the matrix of maps.
     n_regressors : int
-        Confounds and sites.
+        Columns of the model: confounds, sites and groups.
     reading_gb : float
         The peak while tables are parsed.
+    n_cells : int
+        Groups times conditions.
     """
 
     n_rows: int
     n_features: int
     n_regressors: int = 0
     reading_gb: float = 0
+    n_cells: int = 1
 
     @classmethod
     def of(cls, inputs: StudyInputSpec) -> Self:
@@ -54,11 +66,12 @@ class StudySize:
             reading = max(reading, parsing)
         else:
             n_rows, n_values = count_maps(images) if images else 1, inputs.maps_gb() * GB / 4
-        n_regressors = len(inputs.given("confounds", ())) + _USUAL_SITES * bool(
-            inputs.given("site")
-        )
-        n_rows = max(n_rows, 1)
-        return cls(n_rows, round(n_values / n_rows), n_regressors, reading / GB)
+        n_rows, levels = max(n_rows, 1), _count_levels(inputs, images)
+        n_regressors = sum(sum(levels[role]) for role in ("confounds", "site", "group"))
+        n_participants = min(filter(None, levels["participant"]), default=n_rows)
+        n_conditions = math.ceil(n_rows / n_participants)
+        n_cells = math.prod(levels["group"]) * n_conditions
+        return cls(n_rows, round(n_values / n_rows), n_regressors, reading / GB, n_cells)
 
     @property
     def maps_gb(self) -> float:
@@ -76,3 +89,24 @@ class StudySize:
         blocks = min(_BLOCKS_PER_THREAD * BLOCK_BYTES / GB, self.maps_gb) * num_threads
         others = (per_row * self.n_rows + bytes_per_feature * self.n_features) / GB
         return max(self.reading_gb, copies * self.maps_gb + blocks + others)
+
+
+def _count_levels(inputs: StudyInputSpec, images: list[str]) -> dict[str, list[int]]:
+    """Return, by role, each named column's number of labels, or 1 if it holds numbers.
+
+    Participants are counted in the files' names, and again in the table.
+    """
+    data, levels = inputs.data(), defaultdict(list)
+    levels["participant"] = [len(set(map(participant_in, images)) - {None})]
+    with suppress(InputError):  # running the node will report it
+        if table := read_participants(data, inputs.options(ReadingOptions)):
+            if ids := table.id_column():
+                levels["participant"].append(len(set(table.cells(ids))))
+            roles = data.roles()
+            for role in ("confounds", "site", "group"):
+                for name in roles.get(role, ()):
+                    cells = table.cells(name)
+                    is_declared = role != "confounds" or name in roles.get("categorical", ())
+                    are_labels = is_declared or np.isnan(parse_numbers(cells[:_SAMPLE])).all()
+                    levels[role].append(len(set(cells)) if are_labels else 1)
+    return levels

@@ -1,5 +1,6 @@
 """The tests of a fitted effect against its relabelings: by feature, cluster and TFCE."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from nipype_power.options.base import Tail
 
 TFCE_MAP_BYTES = 2**27
 """The most that the relabeled maps of a TFCE test take at once."""
+_MOST_PASSING = 2**19  # features beyond the cluster-forming threshold, in all draws at once
 
 
 def cluster_forming_r(cluster_p: float, df: int, numerator_df: int, tail: Tail) -> float:
@@ -60,20 +62,24 @@ class RelabelingTest:
         self._statistic = partial(to_statistic, df=df, numerator_df=n_tested)
         self._threshold = np.array(cluster_forming_r(cluster_p, df, n_tested, tail))
         self._finder, self._enhancer, self._maps = None, None, None
+        self._at_once = DRAWS_PER_BLOCK
         if graph and cluster_p:
             self._finder = ClusterFinder(graph, float(self._statistic(self._threshold)))
+            self._at_once = math.ceil(_MOST_PASSING / (cluster_p * graph.n_features))
         if graph and result.inference == "tfce":
             self._enhancer = Enhancer(graph, df, n_tested, tail)
-            n_maps = np.clip(TFCE_MAP_BYTES // residuals[0].nbytes, 1, DRAWS_PER_BLOCK)
-            self._maps = np.empty((n_maps, residuals.shape[1]), dtype=residuals.dtype)
+            n_maps = max(TFCE_MAP_BYTES // residuals[0].nbytes, 1)
+            self._at_once = min(self._at_once, n_maps, DRAWS_PER_BLOCK)
+            self._maps = np.empty((self._at_once, residuals.shape[1]), dtype=residuals.dtype)
         n_parts = len(graph.parts) if graph else 0
         self._empty = _Null(result.null_max_r, np.empty((2, n_parts, 0)), np.empty((n_parts, 0)))
 
     def null(self, blocks: Iterable[Array]) -> _Null:
         """Return the null for blocks of (draws, columns, rows) relabeled designs."""
-        at_once = DRAWS_PER_BLOCK if self._maps is None else len(self._maps)
         return self._join(
-            self._largest(block[rows]) for block in blocks for rows in slices(len(block), at_once)
+            self._largest(block[rows])
+            for block in blocks
+            for rows in slices(len(block), self._at_once)
         )
 
     def _join(self, nulls: Iterable[_Null]) -> _Null:

@@ -60,7 +60,7 @@ def sandwich_errors(residuals: Array, along: Array, linear_model: GLMDesign) -> 
 
     own, row_variances = np.empty(residuals.shape[1]), np.zeros(len(model))
     concentration = np.empty(residuals.shape[1])
-    for features in slices(len(own), max(64, _VALUES_PER_BLOCK // weights.size)):
+    for features in slices(len(own), max(64 // n_tested, 1, _VALUES_PER_BLOCK // weights.size)):
         block = residuals[:, features] - np.dot(tested.astype(along.dtype), along[:, features])
         scale = divide(df, np.einsum("iv,iv->v", block, block)).astype(block.dtype)
         scores = np.array([add_up(column[:, None] * block) for column in weights])

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from nipype_power.errors import InputError
-from nipype_power.interfaces import BrainBehaviorRegression, memory
+from nipype_power.interfaces import BrainBehaviorRegression, TaskPLS, memory
 from nipype_power.interfaces.study_size import StudySize
 from nipype_power.options import RegressionOptions, RunOptions, StabilityOptions
 from nipype_power.options.first_level import FirstLevelOptions
@@ -84,3 +84,12 @@ def test_the_size_of_a_study_comes_from_headers_and_lines(study, tmp_path):
     (tmp_path / "brain.csv").write_text("id,a,b,c\n" + "sub-1,1,2,3\n" * 999)
     size = StudySize.of(BrainBehaviorRegression(in_files=[tmp_path / "brain.csv"]).inputs)
     assert (size.n_rows, size.n_features) == (1000, 4)
+
+
+def test_the_size_of_the_model_comes_from_the_table(study, tmp_path):
+    rows = [f"sub-{n},s{n % 7},{'xyz'[n % 3]},{n},{n % 2}\n" for n in range(10)]
+    (table := tmp_path / "people.csv").write_text("".join(["id,site,hand,age,group\n", *rows]))
+    model = {"site": "site", "confounds": ["hand", "age"], "group": "group"}
+    size = StudySize.of(TaskPLS(in_files=study.images, participants_file=table, **model).inputs)
+    assert size.n_regressors == 7 + 3 + 1 + 2
+    assert size.n_cells == 2 * 4  # 40 maps of 10 participants

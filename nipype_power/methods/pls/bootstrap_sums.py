@@ -121,7 +121,7 @@ class FeatureSums:
 
         def squares(features: slice) -> Array:
             maps = map(drawn.of, _tiles(features))
-            return np.sum([np.einsum("edf,edf->ed", own, own) for own in maps], 0, np.float64)
+            return np.array([np.einsum("edf,edf->ed", own, own) for own in maps], float).sum(axis=0)
 
         tasks = slices(self._model.brain.shape[1])
         summed = sum(map_blocks(squares, tasks, num_threads=self._num_threads))
