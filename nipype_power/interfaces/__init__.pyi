@@ -7,6 +7,7 @@ from .connectome.prediction import (
     PredictionSummary,
     PreparePrediction,
 )
+from .contrast import GroupContrast
 from .decoding.blocks import PrepareSearchlight, SearchlightBlock
 from .decoding.classification import LDAClassification
 from .decoding.cleaning import CleanRun
@@ -24,7 +25,7 @@ from .parcels import ParcelTimeSeries
 from .pls import BehaviorPLS, MultiblockPLS, TaskPLS
 from .power.analysis import RFTPower
 from .random_fields import EstimateSmoothness, RFTThreshold
-from .regression import BrainBehaviorRegression, GroupContrast
+from .regression import BrainBehaviorRegression
 from .reliability import Reliability
 from .replication import Replication
 from .scans import AverageMaps, JoinParticipants, ScanSummary

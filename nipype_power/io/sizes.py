@@ -12,11 +12,12 @@ from nipype_power.errors import InputError
 from nipype_power.io.images.cifti import open_cifti
 from nipype_power.io.images.files import open_image
 from nipype_power.io.maps import count_features, list_maps
+from nipype_power.io.scans import group_by
 from nipype_power.io.tables.reading import WORKBOOK_SUFFIXES, is_table, workbook_bytes
 from nipype_power.io.tables.text import DELIMITERS, LARGE_TEXT_BYTES, read_chunks
 
 _BYTES_PER_VALUE = 4
-_MOST_HEADERS = 20
+_SIZE_RATIO = 1.05  # files whose sizes differ by less count as alike
 _XML_PER_CELL = 35
 _COPIES_OF_TEXT = 3  # as bytes, as text and as lines
 _BYTES_PER_STRING, _BYTES_PER_SHARED_STRING, _BYTES_PER_REFERENCE = 70, 115, 9
@@ -65,12 +66,9 @@ def count_maps(paths: Sequence[str | Path]) -> int:
 def data_gb(paths: Iterable[str | Path]) -> float:
     """Return the size of all values in these images or tables, in single precision, unmasked."""
     # Read only some headers: group the files by size, and take the largest of each group.
-    by_size = sorted(
-        paths, key=lambda path: Path(path).stat().st_size if Path(path).exists() else 0
-    )
-    step = max(1, math.ceil(len(by_size) / _MOST_HEADERS))
-    groups = (by_size[start : start + step] for start in range(0, len(by_size), step))
-    return sum(len(group) * _count_bytes(group[-1]) for group in groups) / 2**30
+    sizes = [(Path(path).stat().st_size if Path(path).exists() else 0, str(path)) for path in paths]
+    groups = group_by(sizes, lambda own: round(math.log(1 + own[0], _SIZE_RATIO)))
+    return sum(len(group) * _count_bytes(max(group)[1]) for group in groups.values()) / 2**30
 
 
 def maps_gb(paths: Sequence[str | Path], mask_file: str | Path | None = None) -> float:

@@ -6,13 +6,14 @@ it does, on any processor. Nothing here checks bounds: rows are contiguous, and 
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils, codegen, config
+from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from nipype_power.methods.arrays import Array
@@ -20,7 +21,7 @@ from nipype_power.methods.compiled import kernel
 
 WIDTH = 8
 """How many doubles make one value."""
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = os.environ.get("NUMBA_CPU_FEATURES") or codegen.get_host_cpu_features()
 _SINGLES = 32 if "+avx512f" in _FEATURES else 16  # two of the processor's registers
 CACHE_LINE = 64
 """In bytes."""

@@ -280,3 +280,11 @@ def test_the_estimate_of_a_large_table_follows_its_repeats(tmp_path, monkeypatch
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 0.5 < sizes.table_gb(path) * 2**30 / peak < 2.5
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_rows_without_their_last_separators_are_named_as_the_cause(tmp_path, separator):
+    rows = [["id", "age", "note"], *([f"sub-{n}", "30", *["late"] * (n % 2)] for n in range(20))]
+    (path := tmp_path / "people.csv").write_text("\n".join(map(separator.join, rows)))
+    with pytest.raises(InputError, match="differ in their number of separators"):
+        read_table(path).participant_ids()

@@ -41,7 +41,9 @@ def test_each_item_of_a_map_node_has_its_own_estimate(study, tmp_path):
     node.base_dir, node.config = tmp_path, {"execution": {"create_report": False}}
     node.inputs.in_files = [study.images[:2], study.images[:6]]
     small, large = (item.mem_gb - PYTHON_GB for item in node.get_subnodes())
-    assert large == pytest.approx(3 * small, rel=0.05)
+    alone = [MapSimilarity(in_files=files).working_gb() for files in node.inputs.in_files]
+    assert [small, large] == pytest.approx(alone)
+    assert small < large
     assert node.mem_gb_runtime == pytest.approx(PYTHON_GB + large)
 
 

@@ -71,7 +71,7 @@ class TextTable:
             hint = f"Did you mean '{close[0]}'? " if close else ""
             raise InputError(
                 f"{self.name} has no column '{column}'. {hint}"
-                f"Its columns are {name_some(self.header, 12)}.{self._sheet_hint()}"
+                f"Its columns are {name_some(self.header, 12)}.{self._hint()}"
             )
         return found[0]
 
@@ -95,7 +95,7 @@ class TextTable:
             raise InputError(
                 f"{self.name} has no participant_id column; its columns are "
                 f"{name_some(self.header, 12)}. Give that name to the column of IDs."
-                f"{self._sheet_hint()}"
+                f"{self._hint()}"
             )
         ids = self.cells(column)
         if "" in ids:
@@ -105,7 +105,12 @@ class TextTable:
             )
         return ids
 
-    def _sheet_hint(self) -> str:
+    def _hint(self) -> str:
+        if len(self.header) == 1 and {",", ";"} & set(self.header[0]):
+            return (
+                " It reads as one column, since its rows differ in their number of separators. "
+                "Save it with every cell of every row, or with tabs."
+            )
         others = name_some(self.other_sheets)
         return others and f" To read another sheet ({others}), pass --sheet."
 
