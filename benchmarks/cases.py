@@ -50,6 +50,11 @@ CASES = {
         f"predict {_SCANS} --model cmep --n-permutations 20 --analyses models",
         "--n-folds 3",
     ),
+    "ridge": Case(
+        "timeseries",
+        f"predict {_SCANS}",
+        "--n-folds 3 --n-draws 1 --frame-counts 20 --curve-states Mx",
+    ),
     "apply": Case("timeseries", f"apply trained/model.json {_SCANS}"),
     "decode": Case("movie", f"decode {_RUNS} --n-permutations 10", "--n-components 8"),
     "searchlight": Case("movie", f"searchlight {_RUNS} --classifier gnb"),

@@ -18,6 +18,7 @@ from nipype_power.methods.connectome import (
     forecast_prediction,
     predict,
 )
+from nipype_power.methods.connectome.identification import fingerprint_edges, identify
 from nipype_power.methods.connectome.model import ClassRule
 from nipype_power.methods.connectome.targets import targets_of
 from nipype_power.methods.roc import signed_auc
@@ -188,8 +189,34 @@ def variants() -> None:
         _print_row(n, effect, *(f"{mean:.3f}" for mean in np.mean(errors, axis=0)))
 
 
+def recognition() -> None:
+    """Print how often a scan is taken for one of the training sample, in ABIDE."""
+    rng = np.random.default_rng(0)
+    versions = {
+        "Another person's": lambda scan: scan,
+        "The same, with a fifth of its frames censored": lambda scan: scan[
+            rng.random(len(scan)) > 0.2
+        ],
+        "Its first half": lambda scan: scan[: len(scan) // 2],
+        "The same, minus the global signal": lambda scan: scan - scan.mean(axis=1, keepdims=True),
+    }
+    ids = pd.read_csv(data_folder("abide_ho") / "participants.tsv", sep="\t")["participant_id"]
+    scans, training = list(map(abide_series, ids)), None
+    for name, version in versions.items():
+        edges = np.nan_to_num([fisher_z(connectivity(version(scan))) for scan in scans])
+        new = edges[:, fingerprint_edges(edges.shape[1])]
+        are_strangers = training is None
+        training = new if training is None else training
+        found = []
+        for _ in range(20):
+            trained, others = np.split(rng.permutation(len(new)), [len(new) // 2])
+            rows = others if are_strangers else trained
+            found += rows[identify(new[rows], training[trained])[1]].tolist()
+        _print_row(name, f"{len(found) / 20 / len(rows):.1%}", f"{len(set(found))} people")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (intervals, classes, forecasts, variants)}
+    parts = {part.__name__: part for part in (intervals, classes, forecasts, variants, recognition)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

@@ -245,3 +245,13 @@ def test_ridge_predicts_age_in_abide(command, real_data):
     found = held_out.results["prediction"]
     assert found["pooled_r"] == pytest.approx(0.63, abs=0.03)
     assert 0.3 < found["r_low"] < found["r"] < found["r_high"]
+
+
+def test_a_new_sample_may_be_alike_in_a_confound_or_too_small_to_test(command, trained, tmp_path):
+    new = simulate_timeseries(tmp_path / "new", n_participants=12, n_parcels=8, seed=1)
+    tsv(new.participants_file).assign(age=30).to_csv(table := tmp_path / "t.csv", index=False)
+    arguments = ["apply", trained.model_file, "--participants", table, "--timeseries"]
+    assert "r" in command(*arguments, *new.timeseries).results["prediction"]
+    few = command(*arguments, *new.timeseries[:2], "--allow-missing-images", out="few")
+    assert "No accuracy is given" in few.results["answer"][0]
+    assert len(tsv(few.folder / "predictions.tsv")) == 2

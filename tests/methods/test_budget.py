@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -121,3 +123,13 @@ def test_prediction_at_another_length(rng):
         observed.append(correlate(ridge.predict(brain[200:]), score[200:]))
     np.testing.assert_allclose(result.forecast(200, [1, 16]).value, observed, atol=0.1)
     assert result.cheapest.forecast.value >= 0.5
+
+
+def test_memory_is_linear_in_the_participants(rng):
+    data = pilot(rng, np.ones((4000, 5)))
+    scan_budget(*(part[:100] for part in data), **COSTS)  # imports
+    tracemalloc.start()
+    scan_budget(*data, **COSTS)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4000 * 8000 * 8 / 5  # a fifth of a matrix of participants by rows

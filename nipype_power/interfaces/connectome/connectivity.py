@@ -59,12 +59,8 @@ class ScansInputSpec(NodeInputSpec):
         return max(size.parsing_gb, _COPIES_IN_READING * edges_gb) + others / 2**30
 
     def match(self, inputs: SeriesInputs | None = None) -> Cohort:
-        """Find each participant's scans and row, and check the columns; by default of `data`."""
-        inputs = inputs or self.data()
-        cohort = match_series(inputs, self.options(ReadingOptions))
-        if "behavior" in inputs.roles():
-            cohort.design.check()
-        return cohort
+        """Find each participant's scans and row; by default of `data`."""
+        return match_series(inputs or self.data(), self.options(ReadingOptions))
 
 
 def read_scans(

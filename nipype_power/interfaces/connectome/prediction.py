@@ -77,6 +77,7 @@ def _evaluations(sample: Connectomes, inputs: NodeInputSpec) -> list[Evaluation]
 def _prepare(node: Step, folder: OutputFolder) -> tuple[Connectomes, list[str]]:
     """Read the scans, and write their connectivity while its gaps are still marked."""
     cohort = node.inputs.match()
+    cohort.design.check()
     _plans(cohort.design, node.inputs)  # fails before the scans are read
     sample = read_scans(node, cohort, node.inputs.options(FrameOptions), folder)
     evaluations = _evaluations(sample, node.inputs)  # listing them finds mistakes in the options

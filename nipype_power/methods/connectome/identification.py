@@ -14,7 +14,8 @@ from nipype_power.methods.screening import screen_maps
 _FINGERPRINT_EDGES = 512
 _CALIBRATION_ROWS = 1000
 _ALPHA = 1e-6  # the chance of taking a stranger for a training participant
-_LARGEST_RATIO = 0.7  # a small sample can suggest more dimensions than there are
+# Rounded copies must pass however little is known; real strangers must not, however much is.
+_SMALLEST_RATIO, _LARGEST_RATIO = 0.01, 0.7
 _ID_ALPHA = 1e-3  # the chance of taking another study's IDs for those of the training
 _MOST_TIED = 0.25  # two studies may assign a few groups to the same IDs in the same way
 _MEAN_TOLERANCE = 1e-3  # in standard errors
@@ -50,9 +51,17 @@ def identify(new: Array, training: Array) -> tuple[Array, Array]:
     mean, sd = known.mean(axis=0), known.std(axis=0)
     new, known = (_unit_rows(divide(values - mean, sd)) for values in (new, known))
     among_strangers = _nearest_rows(known[:_CALIBRATION_ROWS], known, n_skipped=1)[1]
-    dimension = np.log(0.5) / np.log(np.median(among_strangers).clip(1e-3, 0.999))
     nearest, ratios = _nearest_rows(new, known)
-    return distinct[nearest], ratios < min(_ALPHA ** (1 / dimension), _LARGEST_RATIO)
+    return distinct[nearest], ratios < _critical_ratio(among_strangers)
+
+
+def _critical_ratio(among_strangers: Array) -> float:
+    """Return the ratio that a stranger hardly ever falls below, allowing for the error of d."""
+    dimension = np.log(0.5) / np.log(np.median(among_strangers).clip(1e-3, 0.999))
+    # Minus the log of a ratio is exponential. Over a gamma-distributed rate, it is Lomax.
+    n_effective = len(among_strangers) / 2
+    distance = n_effective / dimension * (_ALPHA ** (-1 / n_effective) - 1)
+    return float(np.clip(np.exp(-distance), _SMALLEST_RATIO, _LARGEST_RATIO))
 
 
 def _unit_rows(values: Array) -> Array:

@@ -110,6 +110,11 @@ def _describe_overlap(
 ) -> str:
     """Say how many of these people trained the model, and what was done about it."""
     n_trained = len(overlap.reasons)
+    if not n_trained and target and not result:
+        return (
+            f"No accuracy is given: there are too few participants, or {target.column} does not "
+            "vary beyond the confounds."
+        )
     if not n_trained and (overlap.is_checked or not result):
         return ""
     if not n_trained:
@@ -121,7 +126,7 @@ def _describe_overlap(
     found = f"{share} {count(n_participants, 'participant')} trained the model"
     if not target:
         return f"{found}, which has seen their scores."
-    if options.include_training:
+    if options.include_training and result:
         return f"{found} and are included, which inflates its accuracy."
     if result:
         return f"{found}. They would inflate its accuracy, so they were left out of the test."

@@ -121,7 +121,7 @@ def sample_cautions(sample: Connectomes) -> list[str]:
         cautions.append(
             f"A parcel is constant or missing in {count(len(sample.incomplete), 'participant')} "
             f"({name_some(sample.incomplete, 3)}). Its edges are n/a in the connectivity table and "
-            "count as 0 in a prediction. To see whether that matters, rerun with "
+            "count as 0 in a prediction. To see whether that matters, run predict with "
             "--missing-parcels drop."
         )
     if dropped := sample.dropped_parcels:

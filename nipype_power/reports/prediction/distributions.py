@@ -10,7 +10,7 @@ from nipype_power.methods.arrays import Array, correlate
 from nipype_power.methods.connectome.evaluations import Rows
 from nipype_power.methods.connectome.scans import COMPARED_STATES
 from nipype_power.methods.connectome.states import StateSummary
-from nipype_power.methods.connectome.targets import Target
+from nipype_power.methods.connectome.targets import Target, as_labels
 from nipype_power.reports.content import Figure
 from nipype_power.reports.plotting import COLORS, GRAY, Axes, drawing, scatter, shorten
 from nipype_power.reports.wording import decimal, p_value, sentences
@@ -50,7 +50,7 @@ def sample_figure(design: Design, target: Target) -> list[Figure]:
     numeric, groupings = {}, {}
     for column in (*design.roles["group"], *design.roles["confounds"], *design.roles["site"]):
         if len(np.unique(column.values)) <= _MOST_GROUPS:
-            groupings[column.name] = column.values
+            groupings[column.name] = as_labels(column.values)
         elif not column.is_categorical and len(numeric) < _MOST_CONFOUNDS:
             numeric[column.name] = column.values
     if target.labels is None:

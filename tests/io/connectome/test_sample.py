@@ -9,6 +9,7 @@ from nipype_power.interfaces.connectome.connectivity import FrameConnectivity
 from nipype_power.io.connectome.matrices import write_connectivity
 from nipype_power.io.connectome.networks import read_networks
 from nipype_power.io.connectome.sample import match_series, read_matrices, read_timeseries
+from nipype_power.io.connectome.sizes import connectome_size
 from nipype_power.methods.connectome import connectivity, fisher_z, to_matrix
 from nipype_power.options.connectome import FrameOptions
 from nipype_power.options.inputs import SeriesInputs
@@ -237,3 +238,17 @@ def test_outliers_are_found_however_their_run_is_padded(tmp_path, given):
     sample = read(paths, tmp_path, outliers=flags if given else ())
     assert sample.n_censored == 40
     assert ["sub-4_run-1_outliers" in caution for caution in sample.cautions] == [True] * given
+
+
+def test_a_dropped_column_of_row_numbers_is_reported(tmp_path):
+    paths = write(
+        tmp_path, lambda path, values: table(path, values, index=True, index_label="index")
+    )
+    assert "for row numbers" in read(paths, tmp_path).cautions[0]
+
+
+def test_a_table_of_everyone_is_sized_by_its_rows(tmp_path):
+    path = write_connectivity(tmp_path / "all.tsv", list("abcd"), PARCELS, EDGES)
+    of_table, of_series = connectome_size([path]), connectome_size(write(tmp_path))
+    assert of_series[:3] == (4, 4, 66)
+    assert_allclose(of_table[:3], of_series[:3], atol=1)  # the header and the IDs count

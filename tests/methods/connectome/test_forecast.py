@@ -87,4 +87,5 @@ def test_single_precision_changes_no_penalty_of_ridge(rng):
         ridge(values, score, **design, n_permutations=0) for values in (edges, edges.astype(float))
     )
     assert single.tuning == double.tuning
+    assert_allclose(single.weights, double.weights, atol=1e-4 * double.weights.std())
     assert_allclose(single.predictions, double.predictions, atol=1e-4 * score.std())
