@@ -199,7 +199,7 @@ def read_matrices(
             own[:] = np.bincount(pairs[:, ~undefined].ravel(), minlength=len(own)) == 0
     kept = _parcels_to_keep(first.parcels, silent, options, parcels)
     if not kept.all():
-        rows = keep_columns(edges.reshape(len(silent), -1), kept[pairs].all(axis=0))
+        rows = keep_columns(edges.reshape(len(silent), -1), kept[pairs[0]] & kept[pairs[1]])
         edges = rows.reshape(*edges.shape[:2], -1)
     return _gather(
         cohort,

@@ -47,7 +47,8 @@ def _scatter_with_line(axes: Axes, x: Array, y: Array, labels: Mapping[str, Any]
 
 def sample_figure(design: Design, target: Target) -> list[Figure]:
     """Draw the score and the numeric confounds, by the classes or by a column of few groups."""
-    numeric, groupings = {}, {}
+    numeric: dict[str, Array] = {}
+    groupings = {}
     for column in (*design.roles["group"], *design.roles["confounds"], *design.roles["site"]):
         if len(np.unique(column.values)) <= _MOST_GROUPS:
             groupings[column.name] = as_labels(column.values)
