@@ -19,7 +19,7 @@ _ON_RUNS = (
 )
 _ON_FILES = (
     "In place of files, give a quoted pattern such as 'sub-*/*.nii.gz', or @LIST for a text file "
-    "with one a line; the latter also works for IDs."
+    "with one per line; the latter also works for IDs."
 )
 
 

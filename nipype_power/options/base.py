@@ -162,7 +162,8 @@ class ConfoundOptions(Options):
 
     curved_confounds: Annotated[
         bool,
-        "also remove the rank and the square of a confound on which the score depends in a curve",
+        "if the score depends nonlinearly on a confound, also regress out that confound's rank "
+        "and square",
     ] = True
 
 
@@ -172,8 +173,9 @@ class StandardErrorOptions(Options):
 
     standard_errors: Annotated[
         Literal["robust", "classical"],
-        "errors behind the parametric p values (uncorrected, FDR, random fields); classical ones "
-        "are valid only for unrelated participants of equal noise",
+        "standard errors of the parametric p values (uncorrected, FDR, random field theory); "
+        "robust is the sandwich estimator, and classical is valid only for unrelated participants "
+        "of equal variance",
     ] = "robust"
 
 
@@ -183,6 +185,7 @@ class RelabelingOptions(ConfoundOptions, PermutationOptions):
 
     relabeling: Annotated[
         Relabeling,
-        "how the null is drawn: auto flips the signs of residuals, unless you supply permutations; "
-        "permute is valid only if all participants are equally noisy",
+        "how the null distribution is drawn: auto flips the signs of residuals, unless you supply "
+        "permutations; sign-flip always does, and in regress refits the confounds at each "
+        "feature; permute (Freedman-Lane) is valid only if all participants have equal variance",
     ] = "auto"

@@ -15,15 +15,17 @@ class BidsInputs(Inputs):
     ] = None
     bids_dir: Annotated[
         One,
-        "the raw dataset, with events and tables; by default the one around or in the folder",
+        "the raw BIDS dataset, for its events and participants tables; by default the dataset "
+        "that contains the derivatives folder, or lies within it",
         Folder(),
     ] = None
-    session_label: Annotated[Many, "only these sessions"] = ()
-    task: Annotated[Many, "the task"] = ()
-    space: Annotated[Many, "the space, such as MNI152NLin2009cAsym"] = ()
+    session_label: Annotated[Many, "analyze only these sessions"] = ()
+    task: Annotated[Many, "the task to analyze, as in task-<label>"] = ()
+    space: Annotated[Many, "the space of the scans to analyze, such as MNI152NLin2009cAsym"] = ()
     bids_filter: Annotated[
         Many,
-        "any other entity, such as res=2 or run=1 run=2; the label none means without it",
+        "select scans by any other BIDS entity, such as res=2 or run=1 run=2; the label none "
+        "selects files without that entity",
         Entity(),
     ] = ()
 
@@ -34,8 +36,8 @@ class BidsMapInputs(BidsInputs):
 
     contrast: Annotated[
         Many,
-        "what to estimate from BOLD runs, such as 'face - house', or the label of ready maps; "
-        "with --images, the same as --group-contrast",
+        "the first-level contrast to estimate from BOLD runs, such as 'face - house', or the "
+        "contrast label of existing maps; with --images, the same as --group-contrast",
     ] = ()
     atlas: Annotated[Many, "to analyze edges: the atlas of XCP-D's time series"] = ()
     average_sessions: Annotated[bool, "average maps and scores over sessions"] = False
@@ -46,12 +48,14 @@ class BidsSeriesInputs(BidsInputs):
     """XCP-D's time series, or BOLD runs to take them from."""
 
     atlas: Annotated[Many, "the atlas of the time series"] = ()
-    atlas_file: Annotated[One, "for fMRIPrep's BOLD runs: a label image in their space", File()] = (
-        None
-    )
+    atlas_file: Annotated[
+        One,
+        "label image for extracting parcel time series from fMRIPrep's BOLD runs, in their space",
+        File(),
+    ] = None
     labels_file: Annotated[
         One,
-        "table with the index and name of its parcels",
+        "table with the index and name of each parcel of the atlas file",
         File("--atlas-labels", needs="atlas_file"),
     ] = None
 
@@ -73,12 +77,12 @@ class JoinInputs(Inputs):
         Many, "confounds or motion file of each scan, or None", File(has_gaps=True)
     ] = ()
     table_files: Annotated[Many, "participants, sessions and phenotype tables", File()] = ()
-    columns: Annotated[Many, "the columns to take from them"] = ()
+    columns: Annotated[Many, "the columns to take from these tables"] = ()
     label_columns: Annotated[Many, "further columns that must not be averaged"] = ()
     listed: Annotated[Many, "further IDs that get a row"] = ()
     id_column: Annotated[
-        One, "the first table's IDs, if not named participant_id", ColumnName()
+        One, "the first table's column of IDs, if not named participant_id", ColumnName()
     ] = None
-    add_unscanned: Annotated[bool, "list the table's unscanned too"] = True
+    add_unscanned: Annotated[bool, "also list participants of the table who have no scan"] = True
     by_session: Annotated[bool, "give each session a row, named in the column ses"] = False
     exclude: Annotated[Many, "IDs to leave out, whatever their motion"] = ()

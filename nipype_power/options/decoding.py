@@ -18,7 +18,9 @@ class CleaningOptions(BoldOptions):
     """Options of `CleanRun`."""
 
     nuisance: NuisanceChoice = ("motion12",)
-    smoothing_fwhm: Annotated[float, "Gaussian smoothing in mm; 0 for none", FWHM_MM] = 0.0
+    smoothing_fwhm: Annotated[
+        float, "FWHM of the Gaussian smoothing kernel in mm; 0 for none", FWHM_MM
+    ] = 0.0
     drift_degree: Annotated[int, "degree of the polynomial removed from a run", Range(0, 20)] = 2
     dummy_volumes: Annotated[
         int | None,
@@ -27,11 +29,11 @@ class CleaningOptions(BoldOptions):
     ] = None
     movie_onsets: Annotated[
         tuple[float, ...],
-        "seconds from the first volume to the movie's start: one value, or one a run",
+        "seconds from the first volume to the movie's start: one value, or one per run",
         Range(0),
     ] = ()
     movie_volumes: Annotated[
-        int | None, "volumes that the movie lasts; by default until the run ends", Range(2)
+        int | None, "length of the movie in volumes; by default until the run ends", Range(2)
     ] = None
 
 
@@ -43,14 +45,14 @@ class SampleOptions(CleaningOptions):
     start_time: StartTime = None
     hemodynamic_shift: Annotated[
         float | None,
-        "seconds by which a volume lags the event that labels it; by default 5, unless a fold's "
-        "training runs clearly favor another lag",
+        "hemodynamic lag in seconds between an event and the volumes that it labels; by default "
+        "5, unless a fold's training runs clearly favor another lag",
         Range(0),
     ] = None
     betas: Annotated[
         Literal["none", "run", "trial"],
-        "classify, in place of volumes, the response to each class in each run, or to each trial, "
-        "as a first-level model estimates it from the events",
+        "classify first-level betas instead of volumes: one beta per class and run, or one per "
+        "trial",
     ] = "none"
     label_column: Annotated[
         str | None, "column that holds the classes; in events, trial_type by default"
@@ -68,9 +70,10 @@ class ClassifierOptions(Options):
 
     classifier: Annotated[
         Classifier,
-        "LDA after PCA, or with fixed or Ledoit-Wolf shrinkage; Gaussian naive Bayes with each "
-        "class's variance, a pooled one, or after PCA; nearest mean or neighbor by correlation; "
-        "scikit-learn's linear SVM or logistic regression",
+        "pca-lda is LDA after PCA, and lda and lw-lda are LDA with fixed or Ledoit-Wolf "
+        "shrinkage; gnb, pooled-gnb and pca-gnb are Gaussian naive Bayes with each class's "
+        "variance, with a pooled one, or after PCA; nmc and nnc are nearest mean and nearest "
+        "neighbor by correlation; svm and logistic are scikit-learn's linear models",
     ] = "pca-lda"
     n_components: Annotated[int, "principal components of pca-lda and pca-gnb", Range(1)] = 64
     shrinkage: Annotated[float, "shrinkage of the covariance in lda", Range(0, 1)] = 0.1
@@ -81,12 +84,16 @@ class ScoringOptions(PermutationOptions, ClassifierOptions):
     """What every cross-validated classification takes."""
 
     tolerance: Annotated[
-        int, "time points by which a prediction may miss and still count as right", Range(0)
+        int,
+        "for a movie: the number of time points by which a prediction may be off and still count "
+        "as correct",
+        Range(0),
     ] = 0
     relabeling: Annotated[
         LabelNull,
-        "how the null is drawn: auto rotates labels within runs, and allows classes of people to "
-        "differ in noise; permute is valid only for blocks in random order, or equal noise",
+        "how the null distribution is drawn: auto shifts labels circularly within runs, and "
+        "allows groups of participants to differ in variance; permute is valid only for blocks in "
+        "random order, or groups of equal variance",
     ] = "auto"
 
 
@@ -95,10 +102,12 @@ class ClassificationOptions(ScoringOptions):
     """Options of the functions `decode` and `cross_decode`."""
 
     n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 100
-    n_voxels: Annotated[int, "voxels of largest F to keep in each fold; 0 keeps all", Range(0)] = (
-        4096
-    )
-    n_bootstraps: Annotated[int, "bootstrap draws for the intervals", Range(2)] = 2000
+    n_voxels: Annotated[
+        int, "number of voxels to select in each training fold, by ANOVA F; 0 keeps all", Range(0)
+    ] = 4096
+    n_bootstraps: Annotated[
+        int, "number of bootstrap samples for the confidence intervals", Range(2)
+    ] = 2000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,15 +115,20 @@ class DecodingOptions(ClassificationOptions):
     """Options of `LDAClassification`."""
 
     learning_curve: Annotated[bool, "measure accuracy against the number of training runs"] = True
-    sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", FWHM_MM] = ()
+    sweep_fwhm: Annotated[
+        tuple[float, ...], "further smoothing kernels to try, as FWHM in mm", FWHM_MM
+    ] = ()
     sweep_voxels: Annotated[tuple[int, ...], "further numbers of voxels to try", Range(0)] = ()
     sweep_classifiers: Annotated[tuple[Classifier, ...], "further classifiers to try"] = ()
     inference: Annotated[
         Literal["voxel", "fdr"],
-        "how --regions are corrected: voxel for family-wise error, fdr for false discoveries",
+        "correction over the --regions: voxel controls the family-wise error rate, and fdr the "
+        "false discovery rate",
     ] = "voxel"
     rerank: Annotated[
-        bool, "rank voxels anew at each smoothing level, and not once at the main one"
+        bool,
+        "in a sweep, select voxels separately at each smoothing level, instead of once at the "
+        "main one",
     ] = False
 
     @property
@@ -130,11 +144,13 @@ class SearchlightMapOptions(ScoringOptions):
     n_permutations: Annotated[int, "number of permutations; 0 skips the test", Range(0)] = 0
     radius_mm: Annotated[
         float | None,
-        "radius of the sphere, by default three voxels; or of the disc on a surface, by default 10",
+        "radius of the searchlight in mm; by default three voxels, or 10 mm on a surface",
         RADIUS_MM,
     ] = None
     cube_voxels: Annotated[
-        int | None, "use a cube with an edge of this odd number of voxels", Range(3, limit=99)
+        int | None,
+        "use a cube instead of a sphere, with this odd number of voxels along an edge",
+        Range(3, limit=99),
     ] = None
 
 
@@ -144,14 +160,17 @@ class SearchlightOptions(InferenceOptions, SearchlightMapOptions):
 
     n_permutations: Annotated[
         int | None,
-        "permutations of each participant; 0 skips the test. By default 19 in a group, which its "
-        "test combines; for one participant 0, or 100 with --inference cluster, tfce or fdr",
+        "number of permutations per participant; 0 skips the test. By default 19 in a group, "
+        "whose test combines them; for a single participant 0, or 100 with --inference cluster, "
+        "tfce or fdr",
         Range(0),
     ] = None  # type: ignore[assignment]
-    sweep_fwhm: Annotated[tuple[float, ...], "further smoothings to try, in mm", FWHM_MM] = ()
+    sweep_fwhm: Annotated[
+        tuple[float, ...], "further smoothing kernels to try, as FWHM in mm", FWHM_MM
+    ] = ()
     sweep_radius_mm: Annotated[tuple[float, ...], "further radii to try, in mm", RADIUS_MM] = ()
     sweep_cube_voxels: Annotated[
-        tuple[int, ...], "further cube edges to try", Range(3, limit=99)
+        tuple[int, ...], "further cube sizes to try, in voxels along an edge", Range(3, limit=99)
     ] = ()
 
     def with_default_permutations(self, *, in_group: bool) -> Self:

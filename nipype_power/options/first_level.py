@@ -16,17 +16,17 @@ _MotionFormat = Annotated[
 ]
 StartTime = Annotated[
     float | None,
-    "the second that the first volume stands for after slice-timing correction; by default "
-    "from the JSON sidecar, or 0",
+    "time in seconds that the first volume represents after slice-timing correction, usually "
+    "half the TR; by default from the JSON sidecar, or 0",
     Range(0),
 ]
 MaxMeanFD = Annotated[
     float | None,
-    "leave out those whose mean framewise displacement is above this, in mm; it comes from "
-    "the scans' motion files, or else from the column mean_fd",
+    "exclude participants whose mean framewise displacement is above this, in mm; it comes "
+    "from the scans' motion files, or else from the column mean_fd",
     POSITIVE,
 ]
-_HighPass = Annotated[float, "drifts slower than this are removed, in Hz; 0 keeps them", Range(0)]
+_HighPass = Annotated[float, "cutoff of the high-pass filter in Hz; 0 for none", Range(0)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,11 +45,15 @@ class FirstLevelOptions(BoldOptions):
     """The model of a participant's runs."""
 
     start_time: StartTime = None
-    smoothing_fwhm: Annotated[float, "Gaussian smoothing in mm; 0 for none", FWHM_MM] = 6.0
+    smoothing_fwhm: Annotated[
+        float, "FWHM of the Gaussian smoothing kernel in mm; 0 for none", FWHM_MM
+    ] = 6.0
     high_pass: _HighPass = 0.01
-    hrf_model: Annotated[Literal["glover", "spm"], "the hemodynamic response"] = "glover"
+    hrf_model: Annotated[Literal["glover", "spm"], "the hemodynamic response function"] = "glover"
     hrf_derivative: Annotated[bool, "also model each response's temporal derivative"] = False
-    noise_model: Annotated[Literal["ar1", "ols"], "autoregressive or white noise"] = "ar1"
+    noise_model: Annotated[
+        Literal["ar1", "ols"], "temporal noise model: first-order autoregressive, or white"
+    ] = "ar1"
     percent_change: Annotated[bool, "scale each voxel to percent of its mean in the run"] = True
     condition_column: Annotated[
         str | None, "the events' column that names the conditions, if not trial_type"

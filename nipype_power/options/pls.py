@@ -16,22 +16,30 @@ class PLSOptions(RelabelingOptions):
 
     relabeling: Annotated[
         Relabeling,
-        "how the null is drawn: auto flips signs, unless you supply permutations; permute shuffles "
-        "the scores, still flips cell means, and takes all participants to be equally noisy",
+        "how the null distribution is drawn: auto flips signs, unless you supply permutations; "
+        "permute shuffles the behavioral scores (task effects are still sign-flipped), and is "
+        "valid only if all participants have equal variance",
     ] = "auto"
-    n_bootstraps: Annotated[int, "number of bootstrap draws; 0 skips them", Range(0)] = 1000
+    n_bootstraps: Annotated[int, "number of bootstrap samples; 0 skips the bootstrap", Range(0)] = (
+        1000
+    )
     n_splits: Annotated[
-        int, "random halvings for split-half reliability", Range(0, limit=10_000)
+        int, "number of random splits for split-half reliability", Range(0, limit=10_000)
     ] = 0
-    confidence: Annotated[float, "coverage of the bootstrap intervals", PROPORTION] = 0.95
-    intervals: Annotated[bool, "compute bootstrap intervals"] = True
-    fwe_map: Annotated[bool, "compute the permutation FWE map"] = True
+    confidence: Annotated[float, "level of the bootstrap confidence intervals", PROPORTION] = 0.95
+    intervals: Annotated[bool, "compute bootstrap confidence intervals"] = True
+    fwe_map: Annotated[
+        bool, "compute a map of FWE-corrected permutation p values for each latent variable"
+    ] = True
     lv_test: Annotated[
         Literal["stepwise", "rotated"],
-        "test of the LVs; rotated is the MATLAB toolbox's, which gives too many false positives",
+        "permutation test of the latent variables; rotated is the MATLAB toolbox's, which gives "
+        "too many false positives",
     ] = "stepwise"
     interval_rule: Annotated[
-        IntervalRule, "toolbox gives the MATLAB toolbox's intervals, whose 95% level spans 90%"
+        IntervalRule,
+        "how bootstrap confidence intervals are formed; toolbox and toolbox-adjusted reproduce "
+        "the MATLAB toolbox's, whose nominal 95% interval is a 90% interval",
     ] = "percentile"
 
 
@@ -50,7 +58,9 @@ class TaskPLSOptions(PLSOptions):
 class AssociationOptions(PLSOptions):
     """What the variants with behavior take."""
 
-    association: Annotated[Association, "how measures relate to features"] = "correlation"
+    association: Annotated[
+        Association, "statistic that relates each behavioral measure to each feature"
+    ] = "correlation"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +68,10 @@ class BehaviorPLSOptions(AssociationOptions):
     """Options of `BehaviorPLS`."""
 
     n_folds: Annotated[
-        int, "folds for the held-out score-behavior correlation; 0 skips it", Range(0)
+        int,
+        "number of cross-validation folds for the held-out correlation of brain scores with "
+        "behavior; 0 skips it",
+        Range(0),
     ] = 10
 
 

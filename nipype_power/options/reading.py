@@ -17,14 +17,12 @@ class ReadingOptions(Options):
         tuple[str, ...], "further codes for a missing value in the table, such as -9999"
     ] = ()
     keep_extreme_values: Annotated[
-        bool, "take values that look like missing-value codes, such as 999, as real"
+        bool, "treat values that look like missing-value codes, such as 999, as real data"
     ] = False
     allow_missing_images: Annotated[
         bool, "leave out, and list, participants who have scores but no image"
     ] = False
     match_by_order: Annotated[
-        bool, "the images carry no IDs and are in the order of the table's rows"
+        bool, "match images to the table's rows by their order, if their paths have no IDs"
     ] = False
-    keep_zeros: Annotated[
-        bool, "take exact zeros in images as values, not as background without data"
-    ] = False
+    keep_zeros: Annotated[bool, "treat exact zeros in images as data, not as background"] = False

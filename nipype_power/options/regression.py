@@ -15,14 +15,18 @@ class InferenceOptions(Options):
 
     inference: Annotated[
         Inference,
-        "the test behind the answer and the findings: voxel corrects each feature for family-wise "
-        "error; cluster tests cluster mass, which on edges is the network-based statistic; tfce "
-        "is its threshold-free form; fdr controls the false discovery rate",
+        "correction for multiple comparisons: voxel controls the family-wise error rate at each "
+        "feature; cluster tests cluster mass, which on edges is the network-based statistic; tfce "
+        "is threshold-free cluster enhancement; fdr controls the false discovery rate",
     ] = "voxel"
     cluster_p: Annotated[
-        float, "uncorrected p that forms clusters; 0 skips them", Range(0, 0.1)
+        float, "cluster-forming threshold, as an uncorrected p; 0 skips clusters", Range(0, 0.1)
     ] = 0.001
-    neighbors: Annotated[Neighbors, "what two voxels of a cluster must share, at least"] = "faces"
+    neighbors: Annotated[
+        Neighbors,
+        "which voxels are connected in a cluster: those that share faces (6 neighbors), also "
+        "edges (18), or also corners (26)",
+    ] = "faces"
 
 
 @dataclass(frozen=True, kw_only=True)

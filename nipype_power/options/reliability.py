@@ -15,13 +15,17 @@ class ReliabilityOptions(Options):
 
     icc: Annotated[
         Form,
-        "the form in the answer and in the map stat-icc: 3 ignores a shift that everyone shares "
-        "and 2 counts it as error; 1 is for one measurement and k for the mean of all",
+        "the ICC form to report and to write as stat-icc: 3 is consistency and 2 is absolute "
+        "agreement; 1 is for a single measurement and k for the mean of all",
     ] = "3,1"
     intervals: Annotated[
         Literal["robust", "classical"],
-        "classical intervals are valid only for unrelated participants with equal, normal noise",
+        "how confidence intervals are computed; classical ones are valid only for unrelated "
+        "participants with normal noise of equal variance",
     ] = "robust"
     score_reliability: Annotated[
-        float, "reliability of a behavioral score, for the limit on correlations", Range(0.01, 1)
+        float,
+        "reliability of a behavioral score, used for the largest possible brain-behavior "
+        "correlation",
+        Range(0.01, 1),
     ] = 1.0

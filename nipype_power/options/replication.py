@@ -22,8 +22,8 @@ class ReplicationInputs(DesignInputs):
     ] = ()
     without: Annotated[
         Many,
-        "confound, site or family columns of the first model to do without, such as the site in a "
-        "sample from one",
+        "confound, site or family columns to drop from the first study's model, such as the site "
+        "if the second sample has only one",
         ColumnName(),
     ] = ()
 
@@ -34,11 +34,14 @@ class PaperOptions(Options):
 
     first_n: Annotated[
         int | None,
-        "participants of the paper's study; gives its effects, and the verdict 'too small'",
+        "sample size of the paper's study; needed for its effect sizes and for the verdict 'too "
+        "small'",
         Range(4),
     ] = None
     sphere_radius_mm: Annotated[
-        float, "radius around each coordinate, if the table has none", POSITIVE
+        float,
+        "radius in mm of the sphere around each coordinate, if the table gives none",
+        POSITIVE,
     ] = 6.0
     flip_signs: Annotated[
         bool, "expect negative effects where the paper's values are positive, and the reverse"
@@ -49,13 +52,18 @@ class PaperOptions(Options):
 class ReplicationOptions(PaperOptions):
     """Options of `Replication`."""
 
-    alpha: Annotated[float, "significance level, over all findings", PROPORTION] = 0.05
+    alpha: Annotated[float, "significance level, corrected over all findings", PROPORTION] = 0.05
     n_permutations: Annotated[
-        int, "sign flips that check each parametric p; 0 skips the check", Range(0)
+        int,
+        "number of sign flips of a nonparametric test; the larger of its p and the parametric p "
+        "is used. 0 skips it",
+        Range(0),
     ] = 5000
     findings: Annotated[
         tuple[int, ...], "numbers of the findings to test; by default all", Range(1)
     ] = ()
     reused_ids: Annotated[
-        bool, "the same IDs mean other people here, as when both studies count from sub-01"
+        bool,
+        "the second study reuses the first one's IDs for different people, as when both count "
+        "from sub-01",
     ] = False

@@ -10,8 +10,12 @@ from nipype_power.options.base import PROPORTION, Options, Range, Tail
 class ThresholdOptions(Options):
     """Which features of a map count as active."""
 
-    threshold: Annotated[float, "a feature is active beyond this value", Range(0)] = 3.0
-    tail: Annotated[Tail, "signs that count; with both, overlap needs equal signs"] = "both"
+    threshold: Annotated[
+        float, "a feature counts as active if its statistic is beyond this value", Range(0)
+    ] = 3.0
+    tail: Annotated[
+        Tail, "which signs count as active; with both, maps overlap only where their signs agree"
+    ] = "both"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +24,7 @@ class SimilarityOptions(ThresholdOptions):
 
     extent: Annotated[
         float | None,
-        "proportion of each map's features to keep, in place of a threshold",
+        "count this proportion of each map's most extreme features as active, instead of using a "
+        "threshold",
         PROPORTION,
     ] = None

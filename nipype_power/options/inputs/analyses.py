@@ -21,7 +21,7 @@ class ContrastInputs(DesignInputs):
     allows_gaps = True
 
 
-_RESAMPLES = "one a line, as row numbers from 0, with the rows sorted by ID, then by condition"
+_RESAMPLES = "one per line, as row numbers from 0, with the rows sorted by ID, then by condition"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +60,9 @@ class RepeatedInputs(DesignInputs):
 
     condition: Annotated[
         Many,
-        "column of a long table, or entity of the files' names (such as ses or run), that tells "
-        "the repeated measurements apart; half cuts each time series or BOLD run in two",
+        "what distinguishes the repeated measurements: a column of a table with one row per "
+        "image, or an entity of the file names, such as ses or run; half splits each time series "
+        "or BOLD run in two",
         ColumnName(role="condition"),
     ] = ()
 
@@ -94,9 +95,11 @@ class PowerInputs(DesignInputs):
     stat_map: Annotated[
         One, "in place of images: the pilot's unthresholded t, F or z map", File()
     ] = None
-    smoothness_file: Annotated[One, "from EstimateSmoothness, in place of a FWHM", File()] = None
+    smoothness_file: Annotated[
+        One, "the smoothness file of an EstimateSmoothness node, instead of a FWHM", File()
+    ] = None
     search_mask_file: Annotated[
-        One, "region of the mask over which the study will correct", File("--search-mask")
+        One, "mask for a small-volume correction in the planned study", File("--search-mask")
     ] = None
 
 

@@ -26,11 +26,11 @@ class SampleInputs(MapInputs):
         File("--bold", is_source=True),
     ] = ()
     events_files: Annotated[
-        Many, "BIDS events: one file a run, or one for all", File("--events", needs="bold_files")
+        Many, "BIDS events: one file per run, or one for all", File("--events", needs="bold_files")
     ] = ()
     labels_files: Annotated[
         Many,
-        "tables with the class of each volume: one a run, or one for all",
+        "tables with the class of each volume: one per run, or one for all",
         File("--labels", needs="bold_files"),
     ] = ()
     confounds_files: Annotated[
@@ -51,12 +51,12 @@ class SampleInputs(MapInputs):
     ] = ()
     site: Annotated[
         One,
-        "column of the images' sites, which are left out one at a time",
+        "column of sites, for leave-one-site-out cross-validation",
         ColumnName(role="site"),
     ] = None
     family: Annotated[
         One,
-        "column of their families, which folds and permutations keep whole",
+        "column of family IDs; relatives stay together in folds and permutations",
         ColumnName(role="family"),
     ] = None
     confounds: Annotated[
@@ -65,7 +65,7 @@ class SampleInputs(MapInputs):
         ColumnName(role="confounds"),
     ] = ()
     categorical: Annotated[
-        Many, "columns whose numbers are category codes", ColumnName(role="categorical")
+        Many, "numeric columns to treat as categorical", ColumnName(role="categorical")
     ] = ()
     surfaces: Annotated[
         Many, "meshes for GIFTI or CIFTI data; by default found as for regress", File()
@@ -78,8 +78,8 @@ class DecodingInputs(RegionInputs, SampleInputs):
 
     cross: Annotated[
         One,
-        "column of the events or labels, or entity of the files' names such as task or ses: train "
-        "on each of its values and test on each other",
+        "cross-decode: train on each value of this variable and test on each other one. It is a "
+        "column of the events or labels, or an entity of the file names, such as task or ses",
         ColumnName(),
     ] = None
     control_bold_files: Annotated[
@@ -88,7 +88,9 @@ class DecodingInputs(RegionInputs, SampleInputs):
         File("--control-bold", needs="bold_files"),
     ] = ()
     gaze_files: Annotated[
-        Many, "each run's gaze: columns x and y, from the movie's start", File(needs="bold_files")
+        Many,
+        "each run's eye tracking: a table with columns x and y, from the movie's start",
+        File(needs="bold_files"),
     ] = ()
 
 
@@ -97,5 +99,7 @@ class SearchlightInputs(SampleInputs):
     """Inputs of `Searchlight`."""
 
     centers_file: Annotated[
-        One, "a mask of where to compute the map; by default everywhere", File("--centers")
+        One,
+        "mask of the searchlight centers; by default the whole analysis mask",
+        File("--centers"),
     ] = None

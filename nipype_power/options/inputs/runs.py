@@ -24,15 +24,21 @@ class RunInputs(Inputs):
     events_files: Annotated[Many, "BIDS events of each run, or one table for all", File()] = ()
     confounds_files: Annotated[Many, "confounds or motion file of each run", File()] = ()
     mask_files: Annotated[
-        Many, "brain mask of each run, or one for all; by default the bright voxels", File()
+        Many,
+        "brain mask of each run, or one for all; by default computed from the image intensity",
+        File(),
     ] = ()
     surfaces: Annotated[
         Many, "meshes to smooth along; by default the participant's or a template's", File()
     ] = ()
     sessions: Annotated[Many, "session of each run; sessions weigh equally"] = ()
-    contrasts: Annotated[Many, "such as 'face - house' or 'load=(a + b) / 2 - c'", ModelTerm()] = ()
+    contrasts: Annotated[
+        Many, "contrasts to estimate, such as 'face - house' or 'load=(a + b) / 2 - c'", ModelTerm()
+    ] = ()
     split_by: Annotated[
-        One, "an entity, such as ses, each label of which gets its own maps; half cuts runs in two"
+        One,
+        "write separate maps for each label of this entity, such as ses; half splits each run in "
+        "two",
     ] = None
 
 
@@ -40,9 +46,9 @@ class RunInputs(Inputs):
 class FirstLevelInputs(RunInputs):
     """Inputs of `FirstLevelContrast`: the runs of one participant."""
 
-    participant_id: Annotated[One, "names the maps; by default the sub-<ID> of the first run"] = (
-        None
-    )
+    participant_id: Annotated[
+        One, "ID for the maps' file names; by default the sub-<ID> of the first run"
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +74,11 @@ class AverageInputs(Inputs):
     """Inputs of `AverageMaps`."""
 
     in_files: Annotated[Many, "maps of runs or sessions", File()] = ()
-    participant_ids: Annotated[Many, "ID of each, if the paths hold no sub-<ID>"] = ()
-    sessions: Annotated[Many, "session of each; sessions weigh equally"] = ()
-    split_by: Annotated[One, "an entity, such as ses, each label of which gets its own maps"] = None
-    keep_zeros: Annotated[bool, "take zeros in a volume as values"] = False
+    participant_ids: Annotated[
+        Many, "participant ID of each map, if the paths hold no sub-<ID>"
+    ] = ()
+    sessions: Annotated[Many, "session of each map; sessions weigh equally"] = ()
+    split_by: Annotated[One, "write separate maps for each label of this entity, such as ses"] = (
+        None
+    )
+    keep_zeros: Annotated[bool, "treat zeros in a volume as data, not as background"] = False

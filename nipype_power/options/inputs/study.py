@@ -45,9 +45,9 @@ class CohortInputs(Inputs):
         Many, "the ID of each file or map, if the paths hold no sub-<ID>", Participant()
     ] = ()
     participant_label: Annotated[
-        Many, "only these participants, with or without sub-", Participant()
+        Many, "analyze only these participants; the prefix sub- is optional", Participant()
     ] = ()
-    exclude: Annotated[Many, "participants to leave out, and list", Participant()] = ()
+    exclude: Annotated[Many, "participants to leave out; the report lists them", Participant()] = ()
     max_mean_fd: MaxMeanFD = None
 
     @property
@@ -65,16 +65,22 @@ class CohortInputs(Inputs):
 class ModelInputs(CohortInputs):
     """The columns of a model."""
 
-    behavior: Annotated[Many, "columns of the measures", ColumnName(role="behavior")] = ()
+    behavior: Annotated[
+        Many,
+        "columns of the behavioral measures to relate to the brain",
+        ColumnName(role="behavior"),
+    ] = ()
     confounds: Annotated[
         Many, "columns to control for; text is categorical", ColumnName(role="confounds")
     ] = ()
     categorical: Annotated[
-        Many, "columns whose numbers are category codes", ColumnName(role="categorical")
+        Many, "numeric columns to treat as categorical", ColumnName(role="categorical")
     ] = ()
-    site: Annotated[One, "column of sites: their means are removed", ColumnName(role="site")] = None
+    site: Annotated[
+        One, "column of sites; each site's mean is removed", ColumnName(role="site")
+    ] = None
     family: Annotated[
-        One, "column of families, which resampling keeps whole", ColumnName(role="family")
+        One, "column of family IDs; relatives are resampled together", ColumnName(role="family")
     ] = None
 
 
@@ -84,7 +90,7 @@ class MapInputs(CohortInputs):
 
     in_files: Annotated[
         Many,
-        "one map a participant and condition: 3-D or 4-D images, CIFTI, GIFTI or a table of "
+        "one map per participant and condition: 3-D or 4-D images, CIFTI, GIFTI or a table of "
         "features",
         File("--images", is_source=True),
     ] = ()
@@ -93,8 +99,8 @@ class MapInputs(CohortInputs):
     ] = None
     mask_file: Annotated[
         One,
-        "features to analyze, on surfaces in one file a hemisphere; by default, all that everyone "
-        "has",
+        "analysis mask, on surfaces one file per hemisphere; by default, the features that have "
+        "data in every map",
         File("--mask", by_hemisphere=True),
     ] = None
 
@@ -111,13 +117,13 @@ class RegionInputs(Inputs):
     ] = None
     region_names_file: Annotated[
         One,
-        "their names: a table of index and name, a FreeSurfer lookup table or FSL's XML; by "
-        "default the dseg.tsv beside the atlas, or its own",
+        "names of the regions: a table of index and name, a FreeSurfer lookup table or FSL's XML; "
+        "by default from the dseg.tsv beside the atlas, or from the atlas itself",
         File("--region-names", needs="regions_file"),
     ] = None
     region_radius_mm: Annotated[
         float | None,
-        "radius of the spheres, if their table has none",
+        "radius of the spheres in mm, if their table gives none",
         POSITIVE,
         Form(needs="regions_file"),
     ] = None
@@ -149,11 +155,16 @@ class AnatomyInputs(Inputs):
     ] = None
     peak_atlas_names_file: Annotated[
         One,
-        "the names of its labels; by default the dseg.tsv beside it, or its own",
+        "names of the peak atlas' labels; by default from the dseg.tsv beside it, or from the "
+        "atlas itself",
         File("--peak-atlas-names", needs="peak_atlas_file"),
     ] = None
-    mni: Annotated[bool, "the volumes are in MNI space, though their files do not show it"] = False
-    not_mni: Annotated[bool, "they only seem to be: use no MNI template or atlas"] = False
+    mni: Annotated[
+        bool, "treat the volumes as being in MNI space, although their files do not show it"
+    ] = False
+    not_mni: Annotated[
+        bool, "treat the volumes as not being in MNI space, and use no MNI template or atlas"
+    ] = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,19 +179,20 @@ class ConnectomeInputs(Inputs):
     ] = ()
     motion_files: Annotated[
         Many,
-        "motion of each scan; by default XCP-D's, beside the series",
+        "motion file of each scan; by default XCP-D's, beside the time series",
         File(has_gaps=True, needs="timeseries_files"),
     ] = ()
     outliers_files: Annotated[
         Many,
-        "1 for each censored frame; by default XCP-D's",
+        "censoring file of each scan, with 1 for each censored frame; by default XCP-D's",
         File(has_gaps=True, needs="timeseries_files"),
     ] = ()
     max_displacement_mm: Annotated[MaxDisplacement, Form(needs="timeseries_files")] = None
     frames_in: Annotated[FramesIn, Form(needs="timeseries_files")] = None
     networks_file: Annotated[
         One,
-        "each parcel's network, which orders the figures; regress also tests each pair of networks",
+        "table of each parcel's network, which orders the figures; regress also tests each pair "
+        "of networks",
         File("--networks"),
     ] = None
 
@@ -203,13 +215,14 @@ class DesignInputs(StudyInputs):
 
     group: Annotated[
         One,
-        "column, or entity of the files' names, that holds the groups",
+        "what defines the groups: a column of the table, or an entity of the file names",
         ColumnName(role="group"),
     ] = None
     condition: Annotated[
         Many,
-        "column of a long table, or entity of the files' names (such as contrast or ses), that "
-        "holds the conditions; suffix is a name's last word; several are crossed as factors",
+        "what defines the conditions: a column of a table with one row per image, an entity of "
+        "the file names (such as contrast or ses), or suffix for a name's last word; several are "
+        "crossed as factors",
         ColumnName(role="condition"),
     ] = ()
     conditions: Annotated[
@@ -217,7 +230,8 @@ class DesignInputs(StudyInputs):
     ] = ()
     contrasts: Annotated[
         Many,
-        "what to test, such as 'heat - warmth', 'young - old', 'mean', 'pain=(a + b) / 2 - c', for "
-        "F 'a - b; b - c', for factors 'modality:level', or for slopes 'autism:age - control:age'",
+        "group-level contrasts, such as 'heat - warmth', 'young - old', 'mean' or 'pain=(a + b) / "
+        "2 - c'; an F test is 'a - b; b - c', an interaction 'modality:level', and a difference "
+        "in slopes 'autism:age - control:age'",
         ModelTerm("--group-contrast"),
     ] = ()
