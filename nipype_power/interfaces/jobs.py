@@ -19,9 +19,9 @@ _OWN_TO_A_NODE = ("prepared_file", "block_files", "num_threads", "write_report")
 
 
 class BlockInputSpec(NodeInputSpec):
-    """Says which share of the work a job does."""
+    """Says which part of the work a job does."""
 
-    block = traits.Int(0, usedefault=True, desc="which share of the work to do, from 0")
+    block = traits.Int(0, usedefault=True, desc="which part of the work to do, from 0")
     n_blocks = traits.Int(1, usedefault=True, desc="how many jobs share the work")
 
     def job(self) -> Job:

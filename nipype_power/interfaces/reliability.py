@@ -43,8 +43,8 @@ class _ReliabilityInputSpec(RepeatedInputSpec):
 
 class _ReliabilityOutputSpec(AnalysisOutputSpec):
     icc_maps = traits.List(File(), desc="the chosen form of the ICC, in a file a hemisphere")
-    low_maps = traits.List(File(), desc="the lower limit of its 95% interval")
-    high_maps = traits.List(File(), desc="the upper limit")
+    low_maps = traits.List(File(), desc="the lower bound of its 95% confidence interval")
+    high_maps = traits.List(File(), desc="the upper bound")
     limit_maps = traits.List(File(), desc="the largest correlation with behavior that it allows")
     reliability_table = File(desc="a row for each form, with its mean and spread over features")
     icc = from_results(float, "reliability.mean", "the mean ICC over features")

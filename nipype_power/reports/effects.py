@@ -70,7 +70,7 @@ def effect_tables(
                 found["peak"]["label"],
             ]
         )
-    caption = f"What passes {correction_name(result)} at {result.alpha:g}."
+    caption = f"What survives {correction_name(result)} at {result.alpha:g}."
     header = [noun.capitalize(), "n", "Passing", "Smallest corrected p", "Peak", "Peak at"]
     tables: list[str | Table] = [Table(caption, header, rows)]
     if left_out:
@@ -102,7 +102,7 @@ def findings_section(
         panels = [own for name, own in all_panels.items() if name in names[:_MOST_DRAWN]]
         first = results[names[0]]
         caption = sentences(
-            f"The {letter} of each {space.unit}, unthresholded. Marked is what passes "
+            f"The {letter} of each {space.unit}, unthresholded. Marked parts survive "
             f"{correction_name(first)} at {first.alpha:g}.",
             f"These are the {len(panels)} clearest of {len(names)} effects."
             if len(panels) < len(names)

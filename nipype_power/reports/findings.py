@@ -86,14 +86,14 @@ def finding_blocks(
     """List every effect's findings, with their peaks."""
     result = next(iter(results.values()))
     if not any(peaks.values()):
-        return [f"Nothing passes {correction_name(result)} at {result.alpha:g}."]
+        return [f"Nothing survives {correction_name(result)} at {result.alpha:g}."]
     meaning = {
         "cluster": f"Each {cluster_noun(result)} holds an effect somewhere, not at each member.",
         "tfce": "TFCE shows an effect in or next to each of these, not at each member.",
     }.get(result.inference, "")
     caption = sentences(
-        f"What passes {correction_name(result)} at {result.alpha:g}.",
-        "The size is the mean over a finding's members.",
+        f"What survives {correction_name(result)} at {result.alpha:g}.",
+        "The effect size is the mean over the finding.",
         meaning,
     )
     sizes = {

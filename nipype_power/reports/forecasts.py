@@ -48,14 +48,14 @@ def _answer(of_effect: str, found: Mapping[str, Any]) -> str:
     fragile = [str(row["finding"]) for row in rows if row["n_decisive_participants"]]
     return sentences(
         f"{'The first' if others else 'The'} finding{of_effect} has {symbol} = "
-        f"{decimal(first['effect_size'])} here, where it was picked for being large. In new "
-        f"people, expect {symbol} = {_expected(first)}.",
+        f"{decimal(first['effect_size'])} here, which is inflated by selection bias. In a new "
+        f"sample, expect {symbol} = {_expected(first)}.",
         f"Its chance to replicate in another {found['n_participants']:,} is "
         f"{percent(first['replication_probability'])}; {enough}.",
         rest if others else "",
         f"{'Findings' if len(fragile) > 1 else 'Finding'} {listing(fragile)} "
-        f"{'each rest' if len(fragile) > 1 else 'rests'} on one or two participants, without whom "
-        "less than half of the effect is left."
+        f"{'each depend' if len(fragile) > 1 else 'depends'} on one or two participants, without "
+        "whom less than half of the effect is left."
         if fragile
         else "",
     )
@@ -77,13 +77,13 @@ def forecast_blocks(headlines: Mapping[str, Mapping[str, Any]], most: int) -> li
         for row in _forecast_rows(found)[:most]
     ]
     caption = (
-        "What to expect in new people, with 95% intervals. A finding replicates if the mean of its "
-        "members passes a one-sided test at 0.05, corrected over its effect's findings. The "
+        "What to expect in a new sample, with 95% intervals. A finding replicates if its mean "
+        "passes a one-sided test at 0.05, corrected over the findings of the same effect. The "
         "chance is for a study of this size."
     )
     header = ["Effect", "Finding", "Here", "Expected", "Chance", f"n for {TARGET_CHANCE:.0%}"]
     if any(row[-1] for row in rows):
-        return [Table(caption, [*header, "Rests on"], rows)]
+        return [Table(caption, [*header, "Depends on"], rows)]
     return [Table(caption, header, [row[:-1] for row in rows])] if rows else []
 
 

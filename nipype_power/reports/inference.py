@@ -11,11 +11,11 @@ def who_was_analyzed(participants: Sized, left_out: Sized) -> str:
     """Return the answer's sentence on the sample.
 
     >>> who_was_analyzed(range(28), ["sub-03"])
-    'This rests on 28 participants; 1 more was left out.'
+    'This is based on 28 participants; 1 more was left out.'
     """
     more = f"{len(left_out):,} more {'was' if len(left_out) == 1 else 'were'}"
     return (
-        f"This rests on {count(len(participants), 'participant')}; "
+        f"This is based on {count(len(participants), 'participant')}; "
         f"{more if left_out else 'nobody was'} left out."
     )
 
@@ -57,6 +57,6 @@ def describe_curves(sample: Sample, curved: Sequence[int]) -> str:
     ]
     terms = "their ranks and squares" if len(curved) > 1 else "its rank and square"
     return (
-        f"What was tested depends on {listing([names[index] for index in curved])} in a curve, so "
-        f"{terms} were removed too."
+        f"What was tested depends nonlinearly on {listing([names[index] for index in curved])}, "
+        f"so {terms} were regressed out too."
     )

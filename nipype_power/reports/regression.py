@@ -195,7 +195,7 @@ def _answer(
         f"{correction_name(result)} at {result.alpha:g}{controlled} (smallest corrected "
         f"{corrected_p(result)}).",
         f"What was tested is {found['slope']}." if found.get("slope") else "",
-        f"It rests on {count(found['n_participants'], 'participant')}."
+        f"It is based on {count(found['n_participants'], 'participant')}."
         if found["n_participants"] < len(study.participants)
         else "",
         f"They form {count(n_groups, 'finding')}." if n_groups < n_passed else "",

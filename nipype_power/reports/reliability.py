@@ -129,7 +129,7 @@ def _size(r: float) -> str:
 def _map_blocks(space: Space, icc: Estimate[Array], name: str) -> list[str | Figure | Table]:
     blocks: list[str | Figure | Table] = []
     if space.n_features > 1:
-        panels = [Panel(name, icc.value), Panel("Lower limit of its 95% interval", icc.low)]
+        panels = [Panel(name, icc.value), Panel("Lower 95% confidence bound", icc.low)]
         caption = (
             "The darkest color stands for 0 and below. The highest estimates are inflated by "
             "selection, and will be lower in other people."
@@ -152,7 +152,7 @@ def _histogram(icc: Estimate[Array], unit: str, name: str) -> Figure:
     with drawing(height=2.4) as page:
         axes, bins = page.axes[0, 0], np.linspace(min(icc.low.min(), 0), 1, 61)
         axes.hist(icc.value, bins, color=COLORS[0], label="estimates")
-        axes.hist(icc.low, bins, color=COLORS[1], histtype="step", label="lower limits")
+        axes.hist(icc.low, bins, color=COLORS[1], histtype="step", label="lower confidence bounds")
         axes.axvline(0, color=GRAY, linewidth=1)
         axes.set(xlabel=name, ylabel=f"{unit}s")
         axes.legend()

@@ -100,7 +100,7 @@ def selected_figure(
             f"Each point is a participant's mean over the finding's {study.space.unit}s"
             f"{', adjusted for the confounds' if removed else ''}.",
             "Black marks a cell's mean and its 95% interval." if False in kinds else "",
-            "These places were selected for their effect in these very data, so the plots "
+            "The findings were selected for their effect in the same data, so the plots "
             "overstate it: they show its shape and any outliers, and test nothing.",
         )
         return [page.finish("selected", caption)]

@@ -103,4 +103,4 @@ def test_each_measure_has_its_own_participants(long, tmp_path, rng):
     assert results["regression"]["b"]["n_participants"] == N - 2
     assert first_voxel(outputs.r_maps[1]) == pytest.approx(table["first"].corr(table.b), abs=1e-4)
     assert "of the 4 measures" in results["answer"][0]
-    assert results["answer"][1].startswith(f"This rests on {N - 1} participants")
+    assert results["answer"][1].startswith(f"This is based on {N - 1} participants")

@@ -92,7 +92,7 @@ def test_permutations_and_curves_are_described_when_they_ran(pls, people):
     people["memory"] += 3 * people.age**2
     flags = ["--confounds", "age", "--site", "site", "--relabeling", "permute"]
     done = pls("--behavior", "memory", *flags)
-    assert "depends on age in a curve" in done.answer
+    assert "depends nonlinearly on age" in done.answer
     assert "stayed within each level of site" in done.page
     assert "sign flip" not in done.page
 

@@ -68,6 +68,6 @@ def test_a_dense_effect_gets_a_sample_size_and_its_curved_confound_is_named(answ
     done = answer(brain, *flags, score=own + age**2, age=age)
     assert "The findings for score replicate:" in done.text
     assert "A similarity of 0.7 takes about" in done.text
-    assert "depends on age in a curve" in done.text
+    assert "depends nonlinearly on age" in done.text
     assert "39 permutations of" in done.page
     assert "sign flip" not in done.page

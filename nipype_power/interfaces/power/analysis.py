@@ -28,7 +28,7 @@ class _PowerOutputSpec(AnalysisOutputSpec):
     df_map = File(desc="error degrees of freedom for the target power, or not_reached")
     not_reached = traits.Int(desc="marks voxels that miss the target; above every sample size")
     power_curve_file = File(desc="power at the best place, and the detectable effect, for each n")
-    peak_curves_file = File(desc="power curves of a pilot's most promising places")
+    peak_curves_file = File(desc="power curves of a pilot's strongest effects")
     region_curves_file = File(desc="power curves of the regions")
     grant_text = traits.Str(desc="the paragraph for a grant")
     analysis_mask = File(desc="the search volume")

@@ -65,7 +65,7 @@ def glass_blocks(
             page.figure.text(0.005, place.y1 + 0.02 / len(panels), panel.title, weight="bold")
             page.figure.colorbar(colors, cax=row[3], label=label)
         caption = (
-            "All that passes, seen through the brain from the side, from behind and from above. "
+            "All significant voxels, in a glass brain from the side, from behind and from above. "
             "Each line of sight shows its strongest value."
         )
         return [page.finish(name, caption)]

@@ -38,7 +38,7 @@ def choice_figure(result: BudgetResult, outcome: str) -> Figure | None:
 def _label(
     axes: Axes, designs: Sequence[ScanDesign], heights: Sequence[float], chosen: ScanDesign | None
 ) -> None:
-    axes.set_xlabel("minutes a participant")
+    axes.set_xlabel("minutes per participant")
     for design, height in zip(designs, heights, strict=True):
         place = (design.minutes, height)
         if design is chosen:
@@ -72,7 +72,7 @@ def growth_figure(result: BudgetResult, repeat: str) -> Figure:
             ylim=(0, None),
         )
         for axes in (left, right):
-            axes.set(xlabel="minutes a participant", xlim=(0, None))
+            axes.set(xlabel="minutes per participant", xlim=(0, None))
         caption = (
             "Longer scans remove only the error. The stable differences between people remain, so "
             "the gain levels off. Bands are 95% intervals."

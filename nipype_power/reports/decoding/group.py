@@ -58,7 +58,7 @@ def group_decoding_report(
             if settings["n_permutations"]
             else "No permutation test was run.",
             prevalence,
-            f"This rests on {sum(row['n_volumes'] for row in rows):,} labelled samples; each "
+            f"This is based on {sum(row['n_volumes'] for row in rows):,} labelled samples; each "
             "participant's report says which.",
         )
     ]

@@ -18,7 +18,7 @@ def what_was_used(layout: SampleLayout, reading: SampleOptions, fold_lags: Array
     if layout.origin == "images":
         who = who_was_analyzed(layout.units, layout.left_out)
         if layout.unit == "run":
-            who = f"This rests on {len(layout.labels):,} images of {len(layout.units):,} runs."
+            who = f"This is based on {len(layout.labels):,} images of {len(layout.units):,} runs."
         ignored, confounds = reading.ignore_labels, layout.confound_names
         return sentences(
             who,
@@ -28,7 +28,9 @@ def what_was_used(layout: SampleLayout, reading: SampleOptions, fold_lags: Array
     left_out = f"Left out: {name_some(layout.left_out)}." if layout.left_out else ""
     if layout.origin == "betas":
         units = count(len(layout.units), layout.unit)
-        return sentences(f"This rests on {count(len(layout.labels), 'beta')} of {units}.", left_out)
+        return sentences(
+            f"This is based on {count(len(layout.labels), 'beta')} of {units}.", left_out
+        )
     shifts = [reading.hemodynamic_shift] if reading.hemodynamic_shift else []
     if layout.lag_seconds:
         shifts = sorted({layout.lag_seconds[lag] for lag in fold_lags})
@@ -40,9 +42,10 @@ def what_was_used(layout: SampleLayout, reading: SampleOptions, fold_lags: Array
     reasons = " and ".join(f"{number:,} {reason}" for reason, number in dropped.items() if number)
     units = count(len(layout.units), layout.unit)
     return sentences(
-        f"This rests on {n_used:,} of the {n_acquired:,} volumes of {units}, leaving out {reasons}."
+        f"This is based on {n_used:,} of the {n_acquired:,} volumes of {units}, "
+        f"leaving out {reasons}."
         if reasons
-        else f"This rests on all {n_used:,} volumes of {units}.",
+        else f"This is based on all {n_used:,} volumes of {units}.",
         left_out,
         f"Events were shifted by {' or '.join(f'{lag:g}' for lag in shifts)} s for the hemodynamic "
         f"lag{chosen}."
@@ -85,7 +88,9 @@ def describe_null(layout: SampleLayout, result: Tested, options: ScoringOptions)
     if layout.origin == "images" and layout.families is not None:
         unit = "family"
     units = "families" if unit == "family" else f"{unit}s"
-    stretch = "each run" if result.n_segments == 1 else f"up to {result.n_segments} segments a run"
+    stretch = (
+        "each run" if result.n_segments == 1 else f"up to {result.n_segments} segments per run"
+    )
     moved = {
         "rotate volumes": f"the labels were shifted circularly in time within {stretch}",
         "rotate blocks": f"the labels were shifted circularly by whole blocks within {stretch}",

@@ -128,7 +128,7 @@ def _findings_table(findings: Sequence[Mapping[str, Any]], correction: str) -> T
         for row in findings[:_MOST_ROWS]
     ]
     header = ["Finding", "Peak at", "Extent", "Above chance", "Corrected p"]
-    caption = f"What passes {correction}, up to {_MOST_ROWS}; findings.tsv lists all."
+    caption = f"What survives {correction}, up to {_MOST_ROWS}; findings.tsv lists all."
     return Table(caption, [*header, "Participants, at least"] if bounded else header, rows)
 
 

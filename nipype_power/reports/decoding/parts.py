@@ -153,7 +153,7 @@ def _describe_cleaning(samples: Samples, options: SampleOptions) -> str:
     if layout.origin == "betas":
         return (
             f"The response to each {'class in each run' if options.betas == 'run' else 'trial'} "
-            "was estimated in one model a run, with Glover's hemodynamic response, AR(1) noise, "
+            "was estimated in one model per run, with Glover's hemodynamic response, AR(1) noise, "
             f"drifts below {FirstLevelOptions.high_pass:g} Hz{nuisance}."
         )
     if options.clean and layout.origin != "images":

@@ -118,7 +118,7 @@ def score_figure(study: Study, result: AssociationResult, lv: int) -> Figure:
         each = " and condition, minus the cell's mean" if study.design.roles["condition"] else ""
         return page.finish(
             f"lv{lv + 1}Scores",
-            f"One point a participant{each}. Only a held-out correlation estimates what a new "
+            f"One point per participant{each}. Only a held-out correlation estimates what a new "
             "sample would show.",
         )
 

@@ -55,7 +55,7 @@ def _safe_and_likely(plan: StudyPlan) -> str:
 
 def _pilot_verdict(plan: StudyPlan) -> str:
     best, effect = plan.best, describe_effect(plan, plan.best.effect)
-    what = "effect" if plan.is_preselected else "most promising effect"
+    what = "effect" if plan.is_preselected else "strongest effect"
     if plan.reached:
         needed, place = f"{_you_need(plan)} the pilot's {what}", name_of_place(plan, plan.peak)
         if plan.is_lower_bound:

@@ -58,7 +58,7 @@ def regions_figure(places: Mapping[str, PlaceCurves]) -> Figure:
     with drawing(height=3.2) as page:
         _draw_places(page.axes[0, 0], places)
         page.axes[0, 0].legend(loc="best")
-        return page.finish("regions", "Power in the most promising regions.")
+        return page.finish("regions", "Power in the regions with the strongest effects.")
 
 
 def tests_figure(plan: StudyPlan) -> Figure:
@@ -74,7 +74,8 @@ def tests_figure(plan: StudyPlan) -> Figure:
             _draw_tests(right, plan, best.proportion_found)
             _label_percentages(right, best.n, "Proportion found", f"{plan.space.unit}s found")
             caption = (
-                f"Left: {caption.lower()} Right: how much of the place is significant, on average."
+                f"Left: {caption.lower()} "
+                "Right: the mean proportion of the effect that is detected."
             )
         return page.finish("curves", caption)
 

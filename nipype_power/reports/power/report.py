@@ -107,7 +107,7 @@ def _curves(plan: StudyPlan) -> list[Figure | Table]:
     named, caption = {"the ball": plan.best}, ""
     if not plan.stated:
         named = {name_of_place(plan, at): peak for at, peak in plan.peaks.items() if peak.reached}
-        caption = "The most promising places."
+        caption = "The locations with the strongest effects."
     places = [places_table(plan, named, caption)] if named else []
     return [balls_figure(result, named), *places, sizes_table(result)]
 

@@ -73,7 +73,7 @@ def _brackets(plan: StudyPlan, n_members: int) -> str:
         return ""
     if plan.voxelwise:
         return "Power is that of the ball, with that of a single voxel in brackets."
-    return "The proportion of the place that is found is in brackets."
+    return "The proportion of the effect that is detected is in brackets."
 
 
 def sizes_table(result: PowerResult) -> Table:

@@ -123,7 +123,7 @@ def _effect_table(result: StabilityResult, options: StabilityOptions) -> Table:
     ]
     return Table(
         f"Mean {result.size_name} of what regression finds in {result.sizes[-1]} participants. The "
-        "verdict rests on these held-out effects.",
+        "verdict is based on these held-out effects.",
         ["Selection", "In-sample", "Held out (95% interval)"],
         rows,
     )
