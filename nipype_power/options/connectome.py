@@ -156,21 +156,14 @@ class PredictionOptions(FrameOptions, ValidationOptions):
         Range(10),
     ] = ()
     n_draws: Annotated[
-        int | None,
-        "draws of random frames, and of smaller training sets; by default 5, or 2 from 500 "
-        "participants on",
-        Range(1, limit=1_000),
-    ] = None
+        int, "draws of random frames, and of smaller training sets", Range(1, limit=1_000)
+    ] = 5
     n_robustness_draws: Annotated[
         int, "repeats of each robustness check", Range(2, limit=10_000)
     ] = 100
     training_share: Annotated[
         float, "proportion of each training set kept in the small-training check", PROPORTION
     ] = 0.1
-
-    def draws_for(self, n_participants: int) -> int:
-        """Return the number of draws, with the default filled in."""
-        return self.n_draws or (2 if n_participants >= LARGE_SAMPLE else 5)
 
 
 @dataclass(frozen=True, kw_only=True)

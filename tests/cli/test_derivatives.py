@@ -147,7 +147,7 @@ def test_prediction_from_runs_and_an_atlas(command, tmp_path):
     )
     tables = [(each.folder / "predictions.tsv").read_text() for each in (finished, again)]
     assert tables[0] == tables[1]
-    applied = command("apply", finished.folder / "model.json", *data, out="applied")
+    applied = command("apply", finished.folder, *data, out="applied")
     assert applied.results["prediction"]["n_in_training"] == 22
 
 

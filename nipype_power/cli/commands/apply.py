@@ -1,6 +1,7 @@
 """Apply a model that predict exported to a new sample."""
 
 import argparse
+from pathlib import Path
 
 from nipype_power.cli.data import add_data_arguments, data_from, execute_on_data
 from nipype_power.cli.flags import add_options, options_from
@@ -20,6 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
     """Run the command."""
     from nipype_power.workflows import init_application_wf
 
+    if Path(arguments.model_file).is_dir():
+        arguments.model_file = str(Path(arguments.model_file, "model.json"))
     options = options_from(arguments, ApplicationOptions)
     workflow = init_application_wf(options=options, **builder_arguments(arguments))
     execute_on_data(workflow, data_from(arguments), arguments)

@@ -85,11 +85,12 @@ def _prepare(node: Step, folder: OutputFolder) -> tuple[Connectomes, list[str]]:
     fill_undefined(sample.edges)
     if evaluations[0].plan.options.model == "cmep":
         minutes = len(sample.edges) * costs.cmep_seconds(evaluations, sample.edges[0]) / 60
-        time = f"{minutes / 60:,.0f} hours" if minutes > 120 else f"{max(minutes, 1):.0f} min"
-        log_notice(
-            f"CMEP will take up to about {time} of CPU time, which threads and jobs share. "
-            "Ridge, fewer --n-permutations and --analyses none are faster."
-        )
+        time = f"{minutes / 60:,.0f} hours" if minutes > 120 else f"{minutes:.0f} min"
+        if minutes >= 1:
+            log_notice(
+                f"CMEP will take up to about {time} of CPU time, which threads and jobs share. "
+                "Ridge, fewer --n-permutations and --analyses none are faster."
+            )
     return sample, tables
 
 

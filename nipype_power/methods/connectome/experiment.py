@@ -163,7 +163,7 @@ class Experiment:
             ]
         for analysis, condition in conditions:
             state, count = condition["state"], condition.get("n_frames", scans.n_frames)
-            for draw in range(self.options.draws_for(len(plan.score)) if "random" in state else 1):
+            for draw in range(self.options.n_draws if "random" in state else 1):
                 edges = partial(_filled_edges, scans, state, count, draw)
                 yield Evaluation(analysis, condition, plan, edges)
 
@@ -175,7 +175,7 @@ class Experiment:
                     f"--sizes must be at least {smallest} and below a training set's {full} "
                     f"participants, not {size}."
                 )
-            for plan in self.plan.draws(self.options.draws_for(len(self.plan.score)), size):
+            for plan in self.plan.draws(self.options.n_draws, size):
                 yield Evaluation("learning_curve", {"n": size}, plan, self.edges)
 
     def _robustness_evaluations(self) -> Iterator[Evaluation]:

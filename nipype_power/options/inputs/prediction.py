@@ -69,4 +69,6 @@ class PredictionInputs(ScoredSeriesInputs):
 class ApplicationInputs(ScoredSeriesInputs):
     """Inputs of `ApplyConnectomeModel`. The columns are by default those of the model."""
 
-    model_file: Annotated[One, "the model.json of a prediction", File("MODEL")] = None
+    model_file: Annotated[
+        One, "the model.json of a prediction; the command takes its folder too", File("MODEL")
+    ] = None

@@ -60,7 +60,7 @@ def prediction_methods(
     further = {
         "states": describe_states(sample),
         "learning_curve": "For the learning curve, each training set was cut at random, "
-        f"{count(options.draws_for(len(sample.participants)), 'time')} for each size.",
+        f"{count(options.n_draws, 'time')} for each size.",
         "forecast": "Accuracy in larger samples was forecast as the posterior median of "
         "saturating curves through these points.",
         "selection": "The model was fitted again to the edges within each network, between each "
