@@ -48,7 +48,7 @@ def add_data_arguments(
     sources = data.add_mutually_exclusive_group(required="in_files" in required)
     add_inputs(data, inputs_class, sources, required)
     if issubclass(inputs_class, SeriesInputs):
-        text = "ready connectivity: a matrix a scan, or one connectivity.tsv"
+        text = "precomputed connectivity: one matrix per scan, or one connectivity.tsv"
         sources.add_argument("--matrices", nargs="+", action="extend", metavar="FILE", help=text)
     add_inputs(parser.add_argument_group("choosing from --bids-derivatives"), bids_class, sources)
     add_options(parser, ReadingOptions, "reading")

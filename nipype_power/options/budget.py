@@ -23,16 +23,18 @@ class BudgetOptions(Options):
 
     pilot_minutes: Annotated[
         float | None,
-        "minutes for which a pilot participant was scanned, in all the analyzed runs together",
+        "scan time per pilot participant in minutes, summed over the analyzed runs",
         POSITIVE,
     ] = None
     cost_per_participant: Annotated[
         float | None,
-        "cost of a participant without these scans: recruiting, tests, setup",
+        "fixed cost per participant, apart from these scans: recruiting, tests, setup",
         Range(0),
     ] = None
     cost_per_minute: Annotated[float | None, "cost of a minute of scanning", Range(0)] = None
-    budget: Annotated[float | None, "find the best design that this sum buys", POSITIVE] = None
+    budget: Annotated[
+        float | None, "total amount to spend: find the best design within it", POSITIVE
+    ] = None
     outcome: Annotated[
         Outcome,
         "what to forecast: the power of a test, the Spearman correlation of two studies' maps, or "
@@ -40,25 +42,30 @@ class BudgetOptions(Options):
     ] = "power"
     target: Annotated[
         float | None,
-        "find the cheapest design that reaches this; by default 0.8 for power, 0.7 for similarity",
+        "find the cheapest design whose outcome reaches this value; by default 0.8 for power, 0.7 "
+        "for similarity",
         PROPORTION,
     ] = None
     minutes: Annotated[
         tuple[float, ...],
-        "scan times to consider; by default from a quarter to eight times the pilot's",
+        "scan times per participant to consider; by default from a quarter to eight times the "
+        "pilot's",
         POSITIVE,
     ] = ()
     max_n: Annotated[int, "largest sample size to consider", Range(10, 100_000)] = 10_000
     effect_size: Annotated[
         float | None,
-        "for power, in place of the pilot's effect: d or r, as scans of the pilot's length show it",
+        "for power, instead of the pilot's effect: the d or r expected with scans of the pilot's "
+        "length",
     ] = None
     design: Annotated[
         Literal["one-sample", "two-sample", "correlation"] | None,
-        "the test of a stated effect; by default what --behavior or --group implies",
+        "the design for a stated --effect-size; by default what --behavior or --group implies",
     ] = None
     n_tests: Annotated[
-        int | None, "tests that power is corrected for; by default one a feature", Range(1)
+        int | None,
+        "number of tests for the Bonferroni correction; by default one per feature",
+        Range(1),
     ] = None
     alpha: Annotated[float, "family-wise error rate", Range(0, 0.5, exclusive=True)] = 0.05
 

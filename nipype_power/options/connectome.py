@@ -23,10 +23,11 @@ Extra = Literal["models", "frames", "participants", "robustness", "state-robustn
 Scheme = Literal["kfold", "stratified", "leave-one-out", "site"]
 FramesIn = Annotated[
     Literal["rows", "columns"] | None,
-    "where a table has its frames; by default in rows, and a transposed one is refused",
+    "whether the frames of a time series are in rows or columns; by default rows, and a table "
+    "that looks transposed is refused",
 ]
 MaxDisplacement = Annotated[
-    float | None, "also censor frames with a framewise displacement above this", POSITIVE
+    float | None, "also censor frames with a framewise displacement above this, in mm", POSITIVE
 ]
 
 
@@ -42,12 +43,16 @@ class SeriesOptions(Options):
 class FrameOptions(SeriesOptions):
     """Options of `FrameConnectivity`."""
 
-    state: Annotated[State, "the frames that connectivity is computed from; static is all"] = (
-        "static"
-    )
+    state: Annotated[
+        State,
+        "the frames from which connectivity is computed: static is all; HiCo and LoCo have the "
+        "highest and lowest co-fluctuation; Mx and Mn are its peaks and troughs; MxCo and MnCo "
+        "are the peaks within HiCo and the troughs within LoCo; the rest are random controls",
+    ] = "static"
     n_frames: Annotated[
         int | None,
-        "frames in a state; by default 5% of a scan, at least 20, at most half the shortest scan",
+        "number of frames in a state; by default 5% of a scan, at least 20, at most half the "
+        "shortest scan",
         Range(MIN_FRAMES),
     ] = None
     amplitude: Annotated[
@@ -60,7 +65,8 @@ class FrameOptions(SeriesOptions):
     ] = "zero"
     scans: Annotated[
         Literal["average", "separate"],
-        "several scans a person: average their connectivity, or predict from each and average r",
+        "with several scans per participant: average their connectivity, or predict from each and "
+        "average r",
     ] = "average"
 
 
@@ -70,16 +76,25 @@ class ModelOptions(Options):
 
     model: Annotated[
         Model,
-        "the model that is tested and exported; auto is ridge, or CMEP with variant published",
+        "the model that is tested and exported; auto is ridge regression, or CMEP with --variant "
+        "published",
     ] = "auto"
     variant: Annotated[
         Variant, "CMEP with eigenvectors refitted in the inner folds, or as published"
     ] = "nested"
-    edge_signs: Annotated[EdgeSigns, "CPM: the selected edges that predict"] = "combined"
+    edge_signs: Annotated[
+        EdgeSigns,
+        "CPM: predict from the positively correlated edges, the negatively correlated ones, or "
+        "both",
+    ] = "combined"
     p_threshold: Annotated[float, "CPM: select edges with a p below this", PROPORTION] = 0.01
-    correlation: Annotated[Correlation, "CPM: how edges are related to the score"] = "pearson"
+    correlation: Annotated[Correlation, "CPM: the correlation by which edges are selected"] = (
+        "pearson"
+    )
     confounds_in: Annotated[
-        ConfoundUse, "CPM: the steps that remove confounds; selection leaves them in the prediction"
+        ConfoundUse,
+        "CPM: control for confounds in edge selection, in the regression, or in both; selection "
+        "alone leaves their effect in the prediction",
     ] = "both"
 
     def __post_init__(self) -> None:
@@ -99,18 +114,23 @@ class ValidationOptions(ModelOptions, RelabelingOptions):
     """How a model is cross-validated and tested."""
 
     n_permutations: Annotated[
-        int | None, "relabelings; 0 skips the test; by default 1000, or 100 for CMEP", Range(0)
+        int | None,
+        "number of permutations or sign flips; 0 skips the test; by default 1000, or 100 for CMEP",
+        Range(0),
     ] = None  # type: ignore[assignment]
     cv: Annotated[
-        Scheme, "folds: random, balanced on the score, one a person or family, or whole sites"
+        Scheme,
+        "cross-validation scheme: random folds, folds stratified by the score, leaving out one "
+        "participant or family, or leaving out one site",
     ] = "kfold"
     n_folds: Annotated[int, "number of folds", Range(2)] = 10
     n_repeats: Annotated[
-        int, "how often the sample is divided into folds anew", Range(1, limit=1_000)
+        int, "number of repeats of the cross-validation, each with new folds", Range(1, limit=1_000)
     ] = 1
     pool_folds: Annotated[
         bool,
-        "take r from the folds' predictions pooled as they are, as the papers do; it is too low",
+        "compute r from the pooled predictions of all folds, as most papers do; this biases r "
+        "downward",
     ] = False
 
     @property
@@ -127,17 +147,23 @@ class PredictionOptions(FrameOptions, ValidationOptions):
 
     analyses: Annotated[
         tuple[Extra, ...],
-        "what to add: the other models, fewer frames, fewer participants, robustness checks, "
-        "fresh splits in each of the six states",
+        "further analyses: models compares all models on the same folds; frames and participants "
+        "give accuracy against the number of each; robustness repeats with new splits and small "
+        "training sets; state-robustness uses new splits in each of the six states",
     ] = ("models", "frames", "participants")
     positive_class: Annotated[
         str | None,
-        "which of two classes are the cases; by default not the controls or 0, or else the rarer",
+        "which of two classes are the cases; by default the one not named like controls or coded "
+        "0, or else the rarer",
     ] = None
     frame_counts: Annotated[
-        tuple[int, ...], "frames along the curve; by default a ladder from 5", Range(MIN_FRAMES)
+        tuple[int, ...],
+        "numbers of frames at which to measure accuracy; by default 5, 10, 20 and so on",
+        Range(MIN_FRAMES),
     ] = ()
-    curve_states: Annotated[tuple[State, ...], "states that get a curve"] = (
+    curve_states: Annotated[
+        tuple[State, ...], "states for which accuracy is measured against the number of frames"
+    ] = (
         "HiCo",
         "LoCo",
         "Mx",
@@ -148,7 +174,10 @@ class PredictionOptions(FrameOptions, ValidationOptions):
         int, "permutations for each state and each point of the frame curve", Range(0)
     ] = 0
     sizes: Annotated[
-        tuple[int, ...], "training sizes along the learning curve; by default a ladder", Range(10)
+        tuple[int, ...],
+        "training set sizes of the learning curve; by default a half, a quarter and so on of the "
+        "full one",
+        Range(10),
     ] = ()
     forecast_sizes: Annotated[
         tuple[int, ...],
@@ -156,13 +185,15 @@ class PredictionOptions(FrameOptions, ValidationOptions):
         Range(10),
     ] = ()
     n_draws: Annotated[
-        int, "draws of random frames, and of smaller training sets", Range(1, limit=1_000)
+        int, "number of draws of random frames, and of smaller training sets", Range(1, limit=1_000)
     ] = 5
     n_robustness_draws: Annotated[
         int, "repeats of each robustness check", Range(2, limit=10_000)
     ] = 100
     training_share: Annotated[
-        float, "proportion of each training set kept in the small-training check", PROPORTION
+        float,
+        "proportion of each training set to keep in the robustness check with small training sets",
+        PROPORTION,
     ] = 0.1
 
 
@@ -171,5 +202,5 @@ class ApplicationOptions(SeriesOptions, RelabelingOptions):
     """Options of `ApplyConnectomeModel`."""
 
     include_training: Annotated[
-        bool, "count people who trained the model in its accuracy too, which inflates it"
+        bool, "include participants of the training sample in the accuracy, which inflates it"
     ] = False

@@ -23,13 +23,19 @@ class SeriesInputs(CohortInputs):
         File("--timeseries", is_source=True),
     ] = ()
     are_matrices: Annotated[
-        bool, "refuse files that are not matrices, where the default guesses", Form("")
+        bool,
+        "require the files to be connectivity matrices, instead of guessing from their shape",
+        Form(""),
     ] = False
     motion_files: Annotated[
-        Many, "motion of each scan; by default XCP-D's, beside the series", File(has_gaps=True)
+        Many,
+        "motion file of each scan; by default XCP-D's, beside the time series",
+        File(has_gaps=True),
     ] = ()
     outliers_files: Annotated[
-        Many, "1 for each censored frame; by default XCP-D's", File(has_gaps=True)
+        Many,
+        "censoring file of each scan, with 1 for each censored frame; by default XCP-D's",
+        File(has_gaps=True),
     ] = ()
 
 
@@ -53,14 +59,18 @@ class PredictionInputs(ScoredSeriesInputs):
     """Inputs of `ConnectomePrediction`."""
 
     networks_file: Annotated[
-        One, "each parcel's network, for selection and lesion analyses", File("--networks")
+        One,
+        "table of each parcel's network, to predict from each pair of networks and without each "
+        "network",
+        File("--networks"),
     ] = None
     stratify: Annotated[
         One, "column to balance across folds; numbers are binned", ColumnName(role="stratify")
     ] = None
     transfer_by: Annotated[
         One,
-        "column of samples: train on the largest, and predict the others",
+        "column that divides the participants into samples, such as sites: train on the largest, "
+        "and predict the others",
         ColumnName(role="group"),
     ] = None
 
