@@ -1,4 +1,4 @@
-"""The compiled loops of PLS against plain NumPy, at sizes that fill no whole step."""
+"""The compiled loops of PLS at sizes that fill no whole step, and the sums built on them."""
 
 from functools import partial
 
@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from nipype_power.methods.pls import kernels, multiblock_pls, task_pls
+from nipype_power.methods.pls import behavior_pls, kernels, multiblock_pls, task_pls
+from nipype_power.methods.pls.fwe_map import SalienceTest
 
 SHAPES = {
     "seed": st.integers(0, 2**16),
@@ -67,3 +68,27 @@ def test_a_constant_feature_has_no_bootstrap_ratio(method, n_bootstraps):
     result = method(brain, **cells, n_permutations=0, n_bootstraps=n_bootstraps)
     assert not result.bootstrap_ratios[7].any()
     assert result.bootstrap_ratios[6].all()
+
+
+def test_only_the_second_null_has_the_clear_effects_taken_out(monkeypatch):
+    rng, nulls, p_values = np.random.default_rng(0), [], SalienceTest.p_values
+    score = rng.normal(size=60)
+    brain = rng.normal(size=(60, 50)) + 3 * score[:, None]
+
+    def recorded(test, saliences, maxima):
+        nulls.append(maxima)
+        return p_values(test, saliences, maxima)
+
+    monkeypatch.setattr(SalienceTest, "p_values", recorded)
+    behavior_pls(brain, score, n_permutations=99, n_bootstraps=0)
+    ((plain, narrowed),) = nulls
+    assert (plain > 1.1 * narrowed).all()
+
+
+def test_split_half_reliability_is_the_mean_over_all_splits():
+    rng = np.random.default_rng(0)
+    brain, scores = rng.normal(size=(20, 30)), rng.normal(size=(20, 3))
+    splits = rng.permuted(np.tile(np.arange(20) < 10, (40, 1)), axis=1)
+    run = partial(behavior_pls, brain, scores, n_permutations=0, n_bootstraps=0, n_folds=0)
+    parts = [run(splits=some).split_half for some in np.split(splits, 4)]
+    assert_allclose(run(splits=splits).split_half, np.mean(parts, axis=0))

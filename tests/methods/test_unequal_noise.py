@@ -10,6 +10,7 @@ from benchmarks.false_positives.conditions import CONDITIONS
 from benchmarks.false_positives.noise import Noise
 from nipype_power.errors import InputError
 from nipype_power.methods.confounds import Confounds
+from nipype_power.methods.glm_null import cluster_forming_r
 from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.regression import regress
 from nipype_power.methods.resampling import sign_flips
@@ -148,3 +149,14 @@ def test_skew_that_the_map_shares_is_allowed_for(rng):
     assert np.mean([fit.p_fwe.min() <= 0.05 for fit in fits]) <= 0.075
     assert np.mean([fit.p_fdr.min() <= 0.05 for fit in fits]) <= 0.075
     assert group_contrast(rng.normal(1, 1, size=(25, 1000)), n_permutations=0).skew == 0
+
+
+def test_a_relabeling_has_a_cluster_just_if_its_peak_passes_the_threshold():
+    """Both must allow alike for the nuisance, which takes more of a noisy person's data."""
+    rng, mask = np.random.default_rng(0), np.ones((4, 4, 4), dtype=bool)
+    score, confounds = rng.normal(size=24), rng.normal(size=(24, 5))
+    brain = rng.normal(size=(24, mask.size)) * np.where(np.arange(24) < 4, 8, 1)[:, None]
+    result = regress(brain, score, confounds=confounds, mask=mask, cluster_p=0.2)
+    passes = result.null_max_r > cluster_forming_r(0.2, result.df, 1, "both")
+    assert 0.05 < passes.mean() < 0.95
+    assert ((result.clusters.size_test.null[0] > 0) == passes).all()

@@ -9,10 +9,12 @@ from numpy.testing import assert_array_equal
 
 from nipype_power.errors import InputError
 from nipype_power.execution import run_workflow
+from nipype_power.methods.glm_null import RelabelingTest
 from nipype_power.methods.group_contrast import group_contrast
 from nipype_power.methods.jobs import Job
 from nipype_power.methods.pls import behavior_pls, multiblock_pls, task_pls
 from nipype_power.methods.regression import regress
+from nipype_power.methods.resampling import sign_flips
 from nipype_power.options import BehaviorPLSOptions, RegressionOptions
 from nipype_power.options.power import PowerOptions
 from nipype_power.workflows import init_pls_wf, init_power_wf, init_regression_wf
@@ -78,6 +80,24 @@ def test_split_workflows_write_the_same_files(builder, options, study, tmp_path)
         written.append({path.name: path.read_bytes() for path in files})
     assert len(written[0]) > 2
     assert written[0] == written[1]
+
+
+def test_the_blocks_of_draws_are_all_the_draws():
+    draws = sign_flips(np.arange(20), 600, seed=0)
+    assert_array_equal(np.vstack([block.all() for block in draws.split()]), draws.all())
+
+
+@pytest.mark.slow
+def test_a_split_workflow_computes_each_block_once(study_inputs, tmp_path, monkeypatch):
+    folders, null = [], RelabelingTest.null
+
+    def recorded(test, blocks):
+        folders.append(Path.cwd().name)
+        return null(test, blocks)
+
+    monkeypatch.setattr(RelabelingTest, "null", recorded)
+    run_workflow(set_inputs(init_regression_wf(n_blocks=2), study_inputs), tmp_path / "out")
+    assert sorted(folders) == ["_blocks0", "_blocks0", "_blocks1", "_blocks1"]
 
 
 @pytest.mark.slow

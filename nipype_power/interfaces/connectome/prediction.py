@@ -130,7 +130,6 @@ class _Conclusion(Analysis):
             options,
             n_permutations=len(predictions[0].result.null),
             n_frames=sample.options.n_frames,
-            n_draws=options.draws_for(len(sample.participants)),
             relabeling=predictions[0].result.relabeling,
         )
         write_fingerprints(folder, sample)
