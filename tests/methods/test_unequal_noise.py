@@ -156,7 +156,7 @@ def test_a_relabeling_has_a_cluster_just_if_its_peak_passes_the_threshold():
     rng, mask = np.random.default_rng(0), np.ones((4, 4, 4), dtype=bool)
     score, confounds = rng.normal(size=24), rng.normal(size=(24, 5))
     brain = rng.normal(size=(24, mask.size)) * np.where(np.arange(24) < 4, 8, 1)[:, None]
-    result = regress(brain, score, confounds=confounds, mask=mask, cluster_p=0.2)
-    passes = result.null_max_r > cluster_forming_r(0.2, result.df, 1, "both")
+    result = regress(brain, score, confounds=confounds, mask=mask, cluster_p=0.1)
+    passes = result.null_max_r > cluster_forming_r(0.1, result.df, 1, "both")
     assert 0.05 < passes.mean() < 0.95
     assert ((result.clusters.size_test.null[0] > 0) == passes).all()
