@@ -116,6 +116,8 @@ def test_prediction_at_another_length(rng):
     effects, score = rng.normal(0, 0.15, 105), rng.normal(size=200)
     data = pilot(rng, np.outer(score, effects))
     result = scan_budget(*data, behavior=score.repeat(2), outcome="prediction", target=0.5, **COSTS)
+    easy = scan_budget(*data, behavior=score.repeat(2), outcome="prediction", target=0.05, **COSTS)
+    assert easy.cheapest.n == 60
     score, observed = rng.normal(size=3200), []
     for minutes in (1, 16):
         brain = scans(rng, np.outer(score, effects), minutes)

@@ -16,6 +16,7 @@ from nipype_power.methods.budget.designs import MIN_N
 from nipype_power.methods.budget.growth import Growth, RepeatedPilot
 from nipype_power.methods.confounds import Confounds
 from nipype_power.methods.connectome import forecast_prediction
+from nipype_power.methods.connectome.forecast import MIN_TRAINING_SIZE
 from nipype_power.methods.contrasts import MEAN
 from nipype_power.methods.estimate import Estimate
 from nipype_power.methods.power.design import StudyDesign
@@ -194,7 +195,7 @@ def prediction_model(
         )
         return Estimate(value, np.minimum(low, trained.low), np.maximum(high, trained.high))
 
-    return OutcomeModel(at, pilot.growth())
+    return OutcomeModel(at, pilot.growth(), MIN_TRAINING_SIZE)
 
 
 MODELS = {"power": power_model, "similarity": similarity_model, "prediction": prediction_model}
