@@ -30,7 +30,7 @@ class GLMAnalysis(SplitAnalysis[Prepared, dict[str, Result]]):
 
     def working_gb(self) -> float:  # noqa: D102
         inputs = self.inputs
-        n_effects = len(inputs.given("behavior", ())) or len(inputs.given("contrasts", ())) or 1
+        n_effects = len(inputs.given("behavior") or getattr(inputs, "contrasts", ())) or 1
         per_feature = _BYTES_PER_FEATURE * (1 + n_effects)
         gb = StudySize.of(inputs).peak_gb(_COPIES, per_feature, self.num_threads)
         return gb + (TFCE_MAP_BYTES / GB if inputs.inference == "tfce" else 0)

@@ -18,6 +18,7 @@ from nipype_power.interfaces.study_size import StudySize
 from nipype_power.io.digests import leaves
 from nipype_power.io.features import match_study
 from nipype_power.io.first_study.claims import Claim, ClaimedEffect, Correspondence
+from nipype_power.io.first_study.extent import proportion_found
 from nipype_power.io.first_study.folder import RESULTS, FirstFolder, files_read, is_folder
 from nipype_power.io.first_study.model import ReplicationPlan, plan_replication
 from nipype_power.io.first_study.overlap import refuse_knaccuracy_maps, refuse_known_people
@@ -36,7 +37,10 @@ from nipype_power.options import ReadingOptions
 from nipype_power.options.declaration import refuse_set
 from nipype_power.options.replication import PaperOptions, ReplicationInputs, ReplicationOptions
 
-_COPIES = 2  # the maps and, for findings that cover them, their members
+_COPIES_OF_MAPS, _COPIES_OF_MEMBERS = (
+    1.1,
+    2,
+)  # the findings' members are taken out, and residualized
 _BYTES_PER_FEATURE = 200  # the first study's maps, and where each feature lies in the other study
 _ROWS_IN_JSON = 100
 _UNKNOWN = Estimate(math.nan, math.nan, math.nan)
@@ -87,7 +91,8 @@ class Replication(Analysis):
 
     def working_gb(self) -> float:
         """Count the maps, and the work on the findings' members."""
-        return StudySize.of(self.inputs).peak_gb(_COPIES, _BYTES_PER_FEATURE)
+        copies = _COPIES_OF_MAPS + _COPIES_OF_MEMBERS * proportion_found(self.inputs.first_result)
+        return StudySize.of(self.inputs).peak_gb(copies, _BYTES_PER_FEATURE)
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.replication import replication_report

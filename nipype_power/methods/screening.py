@@ -90,7 +90,8 @@ def _crowded_rows(places: Array) -> Array:
 
 
 def _find_outliers(maps: Array) -> dict[int, str]:
-    median = np.median(maps, axis=0)
+    # A median copies its values, so it takes a few features at a time.
+    median = np.hstack([np.median(maps[:, part], axis=0) for part in slices(maps.shape[1], 256)])
     blocks = (maps[rows].astype(np.float64) for rows in slices(len(maps), 512))
     levels, spreads, distances = np.hstack(
         [[b.mean(axis=1), b.std(axis=1), np.linalg.norm(b - median, axis=1)] for b in blocks]

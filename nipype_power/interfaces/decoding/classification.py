@@ -16,7 +16,7 @@ from nipype_power.interfaces.specs import with_inputs, with_options
 from nipype_power.io.decoding import tables
 from nipype_power.io.decoding.gaze import read_gaze
 from nipype_power.io.outputs import OutputFolder
-from nipype_power.io.regions import read_regions
+from nipype_power.io.regions import list_regions, read_regions
 from nipype_power.methods.decoding import DecodingResult, decode
 from nipype_power.options.decoding import DecodingOptions
 from nipype_power.options.inputs import DecodingInputs
@@ -67,8 +67,12 @@ class LDAClassification(ReproducibilityMap):
 
     def working_gb(self) -> float:  # noqa: D102
         source, options = self.inputs.open_source(), self.inputs.options(DecodingOptions)
-        with_regions = bool(self.inputs.data().regions_file)
-        return classification_gb(source, options, self.num_threads, with_regions=with_regions)
+        data, largest = self.inputs.data(), 0
+        if data.regions_file:
+            space, names = source.full_space(), data.region_names_file
+            atlas = list_regions(data.region_files, space, names, radius_mm=data.region_radius_mm)
+            largest = max((len(region.members) for region in atlas.regions), default=0)
+        return classification_gb(source, options, self.num_threads, largest)
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         source, options = self.inputs.open_source(), self.inputs.options(DecodingOptions)

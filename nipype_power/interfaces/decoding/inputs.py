@@ -9,6 +9,7 @@ from nipype_power.interfaces.study import StudyInputSpec
 from nipype_power.io.decoding.analyses import Analyses, list_analyses
 from nipype_power.io.decoding.samples import SampleSource
 from nipype_power.io.outputs import OutputFolder
+from nipype_power.io.sizes import SurfaceFiles, parsing_gb
 from nipype_power.methods.decoding.generalization import check_contexts
 from nipype_power.options import ReadingOptions, RunOptions
 from nipype_power.options.decoding import SampleOptions
@@ -57,6 +58,11 @@ class CheckRuns(Step):
     input_spec = _CheckRunsInputSpec
     output_spec = _CheckRunsOutputSpec
     task = "Checking runs"
+
+    def working_gb(self) -> float:
+        """Count the tables and GIFTI files, which cannot be opened without their values."""
+        images = self.inputs.image_files()
+        return parsing_gb(images) + SurfaceFiles.of(images).opened_gb
 
     def _work(self, folder: OutputFolder) -> None:
         analyses = self.inputs.analyses()

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from nipype_power.io.decoding.samples import SampleLayout, SampleSource
 from nipype_power.io.decoding.variants import Variant, count_null_maps
 from nipype_power.io.spaces import Space, VolumeSpace
@@ -43,7 +45,7 @@ def _lag_copy_gb(layout: SampleLayout, n_features: int) -> float:
 
 
 def classification_gb(
-    source: SampleSource, options: DecodingOptions, num_threads: int, *, with_regions: bool
+    source: SampleSource, options: DecodingOptions, num_threads: int, largest_region: int
 ) -> float:
     """Return the peak of `LDAClassification`: the data that it holds, and its largest step."""
     layout, n_features, size = source.layouts["first"], source.count_features(), source.size_gb()
@@ -64,10 +66,12 @@ def classification_gb(
         _fits_gb(name, layout, n_kept, options.n_components, num_threads)
         for name in (options.classifier, *options.sweep_classifiers)
     )
-    if with_regions:
-        # No header tells the size of the largest region. We take a tenth of the features.
-        in_regions = _fits_gb(options.classifier, layout, n_features // 10, 0, num_threads)
-        fits = max(fits, in_regions)
+    if n_in_region := min(largest_region, n_features):
+        # A thread takes a region's rows, and those at one lag, before it fits the folds.
+        taken = num_threads * _SINGLE * (layout.n_rows + n_volumes) * n_in_region
+        by_sums = num_threads * 3 * _DOUBLE * n_volumes * n_in_region
+        in_regions = _fits_gb(options.classifier, layout, n_in_region, 0, num_threads)
+        fits = max(fits, taken + max(by_sums, in_regions))
     selection = 2 * _DOUBLE * n_features * min(len(layout.units), SETS_RANKED_AT_ONCE)
     # Sign flips take a mirrored copy and one for each thread; confounds take one for the maps.
     n_copies = 1 if layout.confound_names else 0
@@ -87,7 +91,10 @@ def _fits_gb(
     """Return the memory of fitting the folds, one on each thread."""
     n_volumes, scheme = len(layout.labels), layout.scheme
     values = _DOUBLE * n_volumes * n_features
-    of_a_fold = 4 * _DOUBLE * scheme.n_classes * (n_volumes + n_features)
+    n_tested = int(np.sum(~scheme.training, axis=1).max())
+    n_inputs = min(n_components, n_features) if classifier in AFTER_PCA else n_features
+    # The scores of the tested volumes, and each class's sums and means
+    of_a_fold = _DOUBLE * scheme.n_classes * (3 * n_tested + 4 * n_inputs)
     if classifier in AFTER_PCA:
         n_scores = len(scheme.training) * n_volumes * min(n_components, n_features)
         shared = _DOUBLE * n_scores if n_scores <= MAX_SHARED_SCORES else 0
@@ -147,6 +154,8 @@ class SearchlightSize:
             _SINGLE * self.n_features * layout.n_rows + _lag_copy_gb(layout, self.n_features)
             for layout in self.layouts
         )
+        if not isinstance(self.space, VolumeSpace):
+            data = 0  # only a volume's smoothness and components are described
         test = 0 if self.options.inference == "voxel" else _TEST_GB * self.n_features
         return data + 4 * self._maps_gb() + max(self._lag_choice_gb(), test)
 

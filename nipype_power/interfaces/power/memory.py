@@ -20,10 +20,10 @@ _LATTICE_GB = 0.05
 def power_gb(inputs: PowerInputSpec, num_threads: int) -> float:
     """Estimate the peak of a power analysis, from headers alone."""
     size = _study_size(inputs)
-    copies = _COPIES_FOR_NOISE + bool(inputs.given("baseline_files"))
+    of_baseline = bool(inputs.given("baseline_files"))
     if inputs.region_mean:
-        return size.peak_gb(copies)
-    n_maps, lattice_gb = 0, _LATTICE_GB * num_threads
+        return size.read_only_gb + of_baseline * size.maps_gb
+    copies, n_maps, lattice_gb = _COPIES_FOR_NOISE + of_baseline, 0, _LATTICE_GB * num_threads
     if not inputs.is_stated:
         n_groups = inputs.given("n_groups") or (3 if inputs.given("group") else 2)
         copies, n_maps = _COPIES_OF_PILOT, _MAPS_PER_CONTRAST * (n_groups - 1)
@@ -49,7 +49,7 @@ def _simulated_maps(inputs: PowerInputSpec, size: StudySize, num_threads: int) -
 def _study_size(inputs: PowerInputSpec) -> StudySize:
     """Return the size of the pilot, or without one that of a single map."""
     if inputs.has_images:
-        return StudySize.of(inputs)
+        return StudySize.of_maps(inputs)
     mask = inputs.given("mask_file")
     files = inputs.given("stat_map") or mask or inputs.given("search_mask_file")
     if not files:

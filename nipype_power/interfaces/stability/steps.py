@@ -1,5 +1,6 @@
 """The first two steps of the stability analysis: draw subsamples, and compare their maps."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -40,6 +41,7 @@ from nipype_power.options.inputs import StabilityInputs
 from nipype_power.options.stability import ComparisonOptions, SubsampleOptions
 
 _BYTES_PER_FITTED_FEATURE = 330  # one subsample's maps, in all jackknife replicates
+_COPIES_OF_SUBSAMPLE = 3
 
 
 @with_inputs(StabilityInputs)
@@ -116,10 +118,12 @@ class DrawnInputSpec(NodeInputSpec):
         n_regressors = len(study.design.roles["confounds"]) + layout_of(study).sites.max()
         return StudySize(len(study.brain), study.brain.shape[1], int(n_regressors))
 
-    @property
-    def n_copies(self) -> int:
-        """The maps, and those of each contrast."""
-        return 1 + len(self.given("contrasts", []))
+    def n_copies(self) -> float:
+        """Count the maps, and the copies with one row a participant that the effects make."""
+        study = load_work(self.study_files[0], mapped=True)
+        layout, n_contrasts = layout_of(study), len(self.given("contrasts", []))
+        by_group = len(layout.rows) == 1 and study.design.roles["behavior"] and layout.groups.any()
+        return 1 + (n_contrasts + bool(by_group)) / len(layout.rows)
 
 
 def _effects(
@@ -179,14 +183,20 @@ class CompareSubsamples(Step):
     task = "Subsamples"
 
     def working_gb(self) -> float:  # noqa: D102
-        inputs = self.inputs
-        n_subsamples = int(inputs.membership().max()) + 1
-        # A thread holds two copies of half the sample, or the maps of many small subsamples.
-        per_feature = _BYTES_PER_FITTED_FEATURE * (1 + n_subsamples) * self.num_threads
-        gb = inputs.size().peak_gb(
-            inputs.n_copies + self.num_threads, per_feature, self.num_threads
-        )
-        return gb + self.num_threads * TFCE_MAP_BYTES / GB * (inputs.inference == "tfce")
+        inputs, size = self.inputs, self.inputs.size()
+        membership = inputs.membership()[0]
+        # In bytes for each feature. A thread fits all subsamples of one size, one after another.
+        by_size = [
+            _BYTES_PER_FITTED_FEATURE * (2 + int(own.max()))
+            + 4 * _COPIES_OF_SUBSAMPLE * int(np.sum(own == 0))
+            for own in membership
+        ]
+        # The threads work a little ahead, and so on the same size in only a few partitions.
+        n_partitions = min(len(inputs.partitions), math.ceil(2 * self.num_threads / len(by_size)))
+        at_once = sorted(by_size * n_partitions)[-self.num_threads :]
+        of_whole_sample = 4 * membership.shape[1] + _BYTES_PER_FITTED_FEATURE
+        gb = size.peak_gb(inputs.n_copies(), max(sum(at_once), of_whole_sample), len(at_once))
+        return gb + len(at_once) * TFCE_MAP_BYTES / GB * (inputs.inference == "tfce")
 
     def _work(self, folder: OutputFolder) -> None:
         options = self.inputs.options(ComparisonOptions)

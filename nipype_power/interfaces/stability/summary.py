@@ -1,5 +1,7 @@
 """The last step of the stability analysis, which gives the result."""
 
+from pathlib import Path
+
 from nipype.interfaces.base import File, traits
 
 from nipype_power.interfaces.base import Analysis, Findings
@@ -72,8 +74,11 @@ class StabilitySummary(Analysis):
 
     def working_gb(self) -> float:  # noqa: D102
         inputs = self.inputs
-        maps = inputs.size().peak_gb(inputs.n_copies + 0.2, _BYTES_PER_SUMMED_FEATURE)
-        return maps + _BYTES_PER_LISTED_MEMBER * inputs.membership().size / GB
+        maps = inputs.size().peak_gb(inputs.n_copies() + 0.2, _BYTES_PER_SUMMED_FEATURE)
+        # Each job's file has the penetration maps of all effects. Their mean takes twice one file.
+        files = [Path(path).stat().st_size for path in inputs.comparisons_files]
+        members = _BYTES_PER_LISTED_MEMBER * inputs.membership().size
+        return maps + (sum(files) + 2 * max(files, default=0) + members) / GB
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.stability import stability_report

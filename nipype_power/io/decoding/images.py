@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from nipype_power.io.decoding.samples import SampleLayout, Samples, SampleSource
 from nipype_power.io.maps import count_features, list_maps, read_maps
 from nipype_power.io.names import natural, participant_in
 from nipype_power.io.scans import Scan, group_by
+from nipype_power.io.sizes import SurfaceFiles, parsing_gb
 from nipype_power.io.spaces import Space, VolumeSpace
 from nipype_power.io.spaces.meshes import with_meshes
 from nipype_power.io.tables import TextTable
@@ -27,12 +29,14 @@ from nipype_power.io.tables.columns import read_column
 from nipype_power.methods.arrays import Array
 from nipype_power.methods.folds import make_folds
 from nipype_power.methods.labels import label_key
+from nipype_power.methods.parallel import slices
 from nipype_power.methods.smoothing import masked_smoother
 from nipype_power.options import ReadingOptions
 from nipype_power.options.decoding import SampleOptions
 from nipype_power.options.inputs import SampleInputs
 
 _MOST_FOLDS = 10
+_SMOOTHED_AT_ONCE = 128  # maps; smoothing them all would copy them three times
 _HEADERS_OF = {"run": ("run", "run_id", "chunk", "chunks"), "ses": ("session", "session_id", "ses")}
 
 
@@ -107,28 +111,43 @@ class ImageSource(SampleSource):
         reading: ReadingOptions,
         num_threads: int,
     ) -> None:
-        self._scans, self._mask_file, self._surfaces = scans, inputs.mask_file, inputs.surfaces
-        self._keep_zeros, self._num_threads = reading.keep_zeros, num_threads
+        self._scans, self._inputs = scans, inputs
+        self._reading, self._num_threads = reading, num_threads
         self.layouts, self.options = {"first": layout}, options
 
     def full_space(self) -> Space:  # noqa: D102
         return self._scans[0].source.space()
 
     def count_features(self) -> int:  # noqa: D102
-        return count_features(self._scans[0], self._mask_file)
+        return count_features(self._scans[0], self._inputs.mask_file)
+
+    def size_gb(self) -> float:
+        """Return the size of the ``series``, and of what the opened files hold."""
+        return super().size_gb() + SurfaceFiles.of(self._files).opened_gb
+
+    def reading_gb(self) -> float:  # noqa: D102
+        return SurfaceFiles.of(self._files, self._num_threads).reading_gb + parsing_gb(self._files)
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return image_files(self._inputs, self._reading)
 
     def read(self, fwhm_mm: float, role: Role = "first") -> Samples:
         """Read the images; smoothing takes all outside the analyzed features as 0."""
         maps = read_maps(
-            self._scans, self._mask_file, keep_zeros=self._keep_zeros, num_threads=self._num_threads
+            self._scans,
+            self._inputs.mask_file,
+            keep_zeros=self._reading.keep_zeros,
+            num_threads=self._num_threads,
         )
-        space = with_meshes(maps.space, [self._scans[0].path], self._surfaces)
+        space = with_meshes(maps.space, [self._scans[0].path], self._inputs.surfaces)
         if fwhm_mm and isinstance(space, VolumeSpace):
             smooth = masked_smoother(space.mask, fwhm_mm / space.grid.voxel_mm)
             for values in maps.values:
                 values[:] = smooth(space.expand(values))
         elif fwhm_mm:
-            maps.values[:] = space.smooth(maps.values, fwhm_mm)
+            for rows in slices(len(maps.values), _SMOOTHED_AT_ONCE):
+                maps.values[rows] = space.smooth(maps.values[rows], fwhm_mm)
         layout = replace(
             self.layouts[role], cautions=(*self.layouts[role].cautions, *maps.cautions)
         )
