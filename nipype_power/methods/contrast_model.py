@@ -16,7 +16,7 @@ from nipype_power.methods.contrasts import Contrast, contrast_weights, first_ter
 from nipype_power.methods.factors import effect_weights, named_effect
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.linear_model import GLMDesign
-from nipype_power.methods.parallel import slices
+from nipype_power.methods.parallel import feature_slices
 
 _ROUNDING = 1e-9
 
@@ -156,7 +156,7 @@ class ContrastModel:
         shape = (combinations.shape[1], layout.n_people, features.shape[1])
         values = np.empty(shape, dtype=features.dtype)
         for people, weights in zip(layout.group_slices, combinations, strict=True):
-            for part in slices(shape[2]):
+            for part in feature_slices(features):
                 values[:, people, part] = np.tensordot(
                     weights, features[layout.rows[:, people], part], 1
                 )

@@ -25,7 +25,6 @@ from nipype_power.io.decoding.accuracy_maps import (
 )
 from nipype_power.io.names import entity_labels, owner_label
 from nipype_power.io.outputs import OutputFolder, read_json
-from nipype_power.io.tables import read_table
 from nipype_power.methods.decoding.accuracy import pooled_accuracy
 from nipype_power.methods.decoding.information import fewest_informative
 from nipype_power.methods.estimate import Estimate
@@ -174,11 +173,8 @@ class GroupDecoding(_Group):
 
         results, reports = self._gather(folder)
         paths = (Path(path) for own in self.inputs.in_files for path in own)
-        tables = (read_table(path) for path in paths if path.name == "predictions.tsv")
-        folder.write_rows(
-            "predictions",
-            (dict(zip(table.header, row, strict=True)) for table in tables for row in table.rows),
-        )
+        tables = [path for path in paths if path.name == "predictions.tsv"]
+        _concatenate(tables, folder.add("predictions.tsv"))
         rows = [_participant_row(name, own) for name, own in results.items()]
         folder.write_rows("participants", rows)
         sweeps = (own.get("sweep", {}).get("cells", []) for own in results.values())
@@ -221,6 +217,14 @@ class GroupDecoding(_Group):
             mean["p_value"] = special.gammaincc(len(p), -np.log(p).sum())
             mean["n_informative"] = int(fewest_informative(p, self._settings["alpha"]))
         return means
+
+
+def _concatenate(tables: Sequence[Path], path: Path) -> None:
+    """Join tables with the same header. As rows in memory, a large group's would take gigabytes."""
+    with path.open("wb") as joined:
+        for index, table in enumerate(tables):
+            text = table.read_bytes()
+            joined.write(text.partition(b"\n")[2] if index else text)
 
 
 def _participant_row(name: str, results: Mapping[str, Any]) -> dict[str, Any]:

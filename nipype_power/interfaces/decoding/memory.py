@@ -76,7 +76,7 @@ def classification_gb(
     # Sign flips take a mirrored copy and one for each thread; confounds take one for the maps.
     n_copies = 1 if layout.confound_names else 0
     if options.n_permutations and not layout.scheme.labels_vary_within(layout.runs):
-        n_copies = 1 + num_threads
+        n_copies = 1 + min(num_threads, options.n_permutations)
     null = 4 * _DOUBLE * options.n_permutations * n_volumes
     cross_validation = max(fits, selection) + n_copies * _SINGLE * n_volumes * n_features + null
 

@@ -15,7 +15,7 @@ from nipype_power.methods.glm_result import GLMResult, to_statistic
 from nipype_power.methods.group_contrast import ContrastResult
 from nipype_power.methods.layout import Layout
 from nipype_power.methods.linear_model import GLMDesign
-from nipype_power.methods.parallel import slices
+from nipype_power.methods.parallel import feature_slices
 from nipype_power.methods.pls.behavior_block import BehaviorBlock
 from nipype_power.methods.pls.task_block import TaskBlock
 from nipype_power.methods.spatial.graph import Graph
@@ -82,7 +82,7 @@ class BehaviorEffect:
         """Return everyone's t map, and the (replicates, features) partial correlations."""
         model = self.confounds
         measure, _ = model.standardize_behavior(self.behavior)
-        parts = (self.brain[:, features] for features in slices(self.brain.shape[1]))
+        parts = (self.brain[:, features] for features in feature_slices(self.brain))
         partial_r = np.hstack(
             [
                 subset_correlations(model.standardize(part)[0], measure, model, replicates)[:, 0]
@@ -294,7 +294,7 @@ def _cohens_d(model: ContrastModel, values: Array, subsets: Array) -> Array:
         part.astype(values.dtype) for part in (basis, own_bases, estimators, subsets[:, None])
     )
     sizes = []
-    for columns in slices(values.shape[-1]):
+    for columns in feature_slices(values[0] if values.ndim == 3 else values):
         block = values[..., columns]
         residuals = block - basis @ (basis.T @ block)
         squares = (kept @ residuals**2)[:, 0] - ((own_bases @ residuals) ** 2).sum(axis=1)
