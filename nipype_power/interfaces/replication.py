@@ -18,7 +18,7 @@ from nipype_power.interfaces.study_size import StudySize
 from nipype_power.io.digests import leaves
 from nipype_power.io.features import match_study
 from nipype_power.io.first_study.claims import Claim, ClaimedEffect, Correspondence
-from nipype_power.io.first_study.extent import proportion_found
+from nipype_power.io.first_study.extent import extent_of
 from nipype_power.io.first_study.folder import RESULTS, FirstFolder, files_read, is_folder
 from nipype_power.io.first_study.model import ReplicationPlan, plan_replication
 from nipype_power.io.first_study.overlap import refuse_knaccuracy_maps, refuse_known_people
@@ -37,11 +37,11 @@ from nipype_power.options import ReadingOptions
 from nipype_power.options.declaration import refuse_set
 from nipype_power.options.replication import PaperOptions, ReplicationInputs, ReplicationOptions
 
-_COPIES_OF_MAPS, _COPIES_OF_MEMBERS = (
-    1.1,
-    2,
-)  # the findings' members are taken out, and residualized
+_COPIES_OF_MAPS = 1.1
+_COPIES_OF_MEMBERS = 2  # the findings' members are taken out, and residualized
+_COPIES_OF_MEANS = 4  # each finding's mean and its residuals, in double precision
 _BYTES_PER_FEATURE = 200  # the first study's maps, and where each feature lies in the other study
+_BYTES_PER_FINDING = 4000
 _ROWS_IN_JSON = 100
 _UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
@@ -91,8 +91,11 @@ class Replication(Analysis):
 
     def working_gb(self) -> float:
         """Count the maps, and the work on the findings' members."""
-        copies = _COPIES_OF_MAPS + _COPIES_OF_MEMBERS * proportion_found(self.inputs.first_result)
-        return StudySize.of(self.inputs).peak_gb(copies, _BYTES_PER_FEATURE)
+        inputs = self.inputs
+        extent = extent_of(inputs.first_result, inputs.image_files(), inputs.given("surfaces", ()))
+        copies = _COPIES_OF_MEMBERS * extent.members + _COPIES_OF_MEANS * extent.findings
+        per_feature = _BYTES_PER_FEATURE + _BYTES_PER_FINDING * extent.findings
+        return StudySize.of(inputs).peak_gb(_COPIES_OF_MAPS + copies, per_feature)
 
     def _analyze(self, folder: OutputFolder) -> Findings:
         from nipype_power.reports.replication import replication_report

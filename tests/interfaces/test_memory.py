@@ -15,8 +15,10 @@ from nipype_power.interfaces import (
     Replication,
     StabilitySummary,
 )
+from nipype_power.interfaces.decoding.group import _concatenate
 from nipype_power.interfaces.study_size import StudySize
 from nipype_power.io.decoding import analyses
+from nipype_power.io.first_study.extent import extent_of
 
 
 def write_volume(path, values):
@@ -82,6 +84,12 @@ def test_a_replication_grows_with_the_extent_of_the_findings(volumes, tmp_path):
     assert whole.working_gb() > max(3 * maps_gb, small.working_gb() + maps_gb)
 
 
+def test_features_without_neighbors_are_each_a_finding(tmp_path):
+    (table := tmp_path / "paper.tsv").write_text("feature\tt\na\t5\nb\t0\nc\t-4\nd\t0\n")
+    assert extent_of(str(table), [], []) == (0.5, 0.5)
+    assert extent_of(write_volume(tmp_path / "paper.nii", first_slices(20)), [], []) == (1, 0)
+
+
 def test_decoding_grows_with_the_largest_region(volumes, classes, tmp_path):
     atlases = [write_volume(tmp_path / f"atlas{n}.nii", first_slices(n)) for n in (1, 20)]
     small, whole = (
@@ -119,3 +127,11 @@ def test_stability_counts_busy_threads_and_the_files_of_all_jobs(study_inputs, t
         StabilitySummary(**files, comparisons_files=[block] * n).working_gb() for n in (1, 9)
     )
     assert many - few == pytest.approx(8 / 2**10)
+
+
+def test_a_groups_predictions_are_its_participants_under_one_header(tmp_path):
+    tables = [tmp_path / f"{name}.tsv" for name in "ab"]
+    for table in tables:
+        table.write_text(f"id\tpredicted\n{table.stem}\t1\n{table.stem}\t2\n")
+    _concatenate(tables, tmp_path / "all.tsv")
+    assert (tmp_path / "all.tsv").read_text() == "id\tpredicted\na\t1\na\t2\nb\t1\nb\t2\n"

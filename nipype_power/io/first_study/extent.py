@@ -1,33 +1,62 @@
 """How much of the brain a first study's findings cover, for the estimate of memory."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from nipype_power.errors import InputError
 from nipype_power.io.first_study.folder import FirstFolder, is_folder
 from nipype_power.io.maps import list_maps
-from nipype_power.io.spaces import VolumeSpace
+from nipype_power.io.spaces import CorticalSpace, Space, VolumeSpace
+from nipype_power.io.spaces.meshes import with_meshes
 from nipype_power.io.tables import is_table, read_table
+from nipype_power.methods.arrays import Array
 
 _BRAIN_IN_VOLUME = 0.25  # of the voxels of a standard grid
-_IF_UNKNOWN = 0.5
 
 
-def proportion_found(path: str) -> float:
-    """Return about what proportion of the features lie in the findings of the widest effect."""
+class Extent(NamedTuple):
+    """The features that lie in findings, and the findings, as proportions of all features."""
+
+    members: float
+    findings: float
+
+
+_UNKNOWN = Extent(0.5, 0)
+
+
+def extent_of(path: str, second_files: Sequence[str], surfaces: Sequence[str]) -> Extent:
+    """Measure a paper's findings, or those of a folder's widest effect.
+
+    The second sample's files and ``surfaces`` tell whether a paper's vertices have neighbors.
+    """
     with suppress(InputError):  # running the node will report it
-        if not is_folder(path):
-            are_coordinates = is_table(path) and read_table(path).header[0] != "feature"
-            return 0.0 if are_coordinates else _proportion_nonzero(path)
-        maps = FirstFolder.open(path).find("*_stat-finding_statmap.*")
-        return max(map(_proportion_nonzero, maps), default=_IF_UNKNOWN)
-    return _IF_UNKNOWN
+        if is_folder(path):
+            maps = FirstFolder.open(path).find("*_stat-finding_statmap.*")
+            return max(map(_of_finding_map, maps), default=_UNKNOWN)
+        if is_table(path) and read_table(path).header[0] != "feature":
+            return Extent(0, 0)  # a few spheres
+        space, values, n_features = _read(path)
+        members = min(1, np.count_nonzero(values) / n_features)
+        has_neighbors = isinstance(space, VolumeSpace) or (
+            isinstance(space, CorticalSpace)
+            and with_meshes(space, second_files or [path], surfaces).has_meshes
+        )
+        return Extent(members, 0 if has_neighbors else members)
+    return _UNKNOWN
 
 
-def _proportion_nonzero(path: str | Path) -> float:
+def _of_finding_map(path: Path) -> Extent:
+    _, numbers, n_features = _read(path)
+    return Extent(min(1, np.count_nonzero(numbers) / n_features), numbers.max() / n_features)
+
+
+def _read(path: str | Path) -> tuple[Space, Array, float]:
+    """Return a map's space, its values, and about how many of them lie in the brain."""
     source = list_maps([path])[0].source
     space = source.space()
-    proportion = float(np.mean(np.nan_to_num(source.read_first(space)) != 0))
-    return min(1, proportion / _BRAIN_IN_VOLUME) if isinstance(space, VolumeSpace) else proportion
+    in_brain = _BRAIN_IN_VOLUME if isinstance(space, VolumeSpace) else 1
+    return space, np.nan_to_num(source.read_first(space)), in_brain * space.n_features

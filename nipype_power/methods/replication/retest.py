@@ -113,7 +113,8 @@ def retest_findings(
         )
     means = np.column_stack([features[:, own.members].mean(axis=1) for own in findings])
     signs = np.array([own.sign for own in findings])
-    of_means = analyze(means * signs, n_permutations=0, tail="positive")
+    means = means * signs
+    of_means = analyze(means, n_permutations=0, tail="positive")
     p_values = np.maximum(of_means.p_uncorrected, _reached_by_flips(of_means, n_permutations, seed))
     each = analyze(features[:, needed], n_permutations=0)
     assert each.fitted is not None and each.fitted.values is not None
@@ -138,7 +139,7 @@ def _reached_by_flips(result: GLMResult, count: int, seed: int) -> Array:
     """
     assert result.fitted is not None and result.fitted.values is not None
     model = result.fitted.model
-    residuals = unit_residuals(result.fitted.values().astype(np.float64), model.nuisance)[0]
+    residuals = unit_residuals(np.asarray(result.fitted.values(), np.float64), model.nuisance)[0]
     reached = np.zeros(residuals.shape[1])
     for block in model.relabel("auto", count, seed).blocks(n_values=model.tested.size):
         along = np.tensordot(block, residuals, 1)
