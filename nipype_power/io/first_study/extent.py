@@ -18,17 +18,17 @@ from nipype_power.methods.arrays import Array
 _BRAIN_IN_VOLUME = 0.25  # of the voxels of a standard grid
 
 
-class Extent(NamedTuple):
+class FoundProportions(NamedTuple):
     """The features that lie in findings, and the findings, as proportions of all features."""
 
     members: float
     findings: float
 
 
-_UNKNOWN = Extent(0.5, 0)
+_UNKNOWN = FoundProportions(0.5, 0)
 
 
-def extent_of(path: str, second_files: Sequence[str], surfaces: Sequence[str]) -> Extent:
+def extent_of(path: str, second_files: Sequence[str], surfaces: Sequence[str]) -> FoundProportions:
     """Measure a paper's findings, or those of a folder's widest effect.
 
     The second sample's files and ``surfaces`` tell whether a paper's vertices have neighbors.
@@ -38,20 +38,22 @@ def extent_of(path: str, second_files: Sequence[str], surfaces: Sequence[str]) -
             maps = FirstFolder.open(path).find("*_stat-finding_statmap.*")
             return max(map(_of_finding_map, maps), default=_UNKNOWN)
         if is_table(path) and read_table(path).header[0] != "feature":
-            return Extent(0, 0)  # a few spheres
+            return FoundProportions(0, 0)  # a few spheres
         space, values, n_features = _read(path)
         members = min(1, np.count_nonzero(values) / n_features)
         has_neighbors = isinstance(space, VolumeSpace) or (
             isinstance(space, CorticalSpace)
             and with_meshes(space, second_files or [path], surfaces).has_meshes
         )
-        return Extent(members, 0 if has_neighbors else members)
+        return FoundProportions(members, 0 if has_neighbors else members)
     return _UNKNOWN
 
 
-def _of_finding_map(path: Path) -> Extent:
+def _of_finding_map(path: Path) -> FoundProportions:
     _, numbers, n_features = _read(path)
-    return Extent(min(1, np.count_nonzero(numbers) / n_features), numbers.max() / n_features)
+    return FoundProportions(
+        min(1, np.count_nonzero(numbers) / n_features), numbers.max() / n_features
+    )
 
 
 def _read(path: str | Path) -> tuple[Space, Array, float]:
