@@ -16,6 +16,7 @@ from nipype_power.methods.arrays import Array
 from nipype_power.methods.glm_null import TFCE_MAP_BYTES
 from nipype_power.methods.glm_result import Result, correct_jointly
 from nipype_power.methods.jobs import Job
+from nipype_power.methods.replication.forecast import NOISE_FEATURES
 from nipype_power.options import RegressionOptions
 from nipype_power.reports.content import Report
 
@@ -32,7 +33,9 @@ class GLMAnalysis(SplitAnalysis[Prepared, dict[str, Result]]):
         inputs = self.inputs
         n_effects = len(inputs.given("behavior") or getattr(inputs, "contrasts", ())) or 1
         per_feature = _BYTES_PER_FEATURE * (1 + n_effects)
-        gb = StudySize.of(inputs).peak_gb(_COPIES, per_feature, self.num_threads)
+        size = StudySize.of(inputs)
+        for_forecasts = min(1, NOISE_FEATURES / max(size.n_features, 1))
+        gb = size.peak_gb(_COPIES + for_forecasts, per_feature, self.num_threads)
         return gb + (TFCE_MAP_BYTES / GB if inputs.inference == "tfce" else 0)
 
     def preparing_gb(self) -> float:  # noqa: D102

@@ -23,7 +23,7 @@ from nipype_power.options import RunOptions
 
 REPLICATION_ALPHA = 0.05
 _N_NOISE_MAPS = 100
-_NOISE_FEATURES = 2000
+NOISE_FEATURES = 2000
 _DRAWS_FOR_CHANCE = 40
 # Chosen on the tuning data of docs/validation/replication.md.
 _PENALTY_PER_LOG_SIZE, _CLUSTER_SUPPORT = 0.2, 0.1
@@ -131,8 +131,9 @@ def _size_penalties(result: GLMResult) -> list[float]:
 
 def _noise_maps(features: Array, varying: Array, model: GLMDesign, seed: int) -> Array:
     """Return normal deviates with the noise's correlations, by flipping whole families."""
-    some = varying[:: -(-len(varying) // _NOISE_FEATURES)]
-    residuals = unit_residuals(features[:, some], np.hstack([model.nuisance, model.directions]))[0]
+    some = varying[:: -(-len(varying) // NOISE_FEATURES)]
+    values, whole_model = features[:, some], np.hstack([model.nuisance, model.directions])
+    residuals = unit_residuals(values, whole_model, out=values)[0]
     n_tested = model.tested.shape[1]
     flipped = model.sign_flips(_N_NOISE_MAPS, seed).all()[:, None] * model.directions.T
     along = np.tensordot(flipped.astype(residuals.dtype), residuals, 1)
