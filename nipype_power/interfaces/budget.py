@@ -57,6 +57,8 @@ class ScanBudget(Analysis):
         peak_gb = size.peak_gb(_COPIES, _BYTES_PER_FEATURE, self.num_threads)
         if self.inputs.outcome == "prediction":
             peak_gb += ridge_gb(size.n_rows, size.n_features) * self.num_threads
+        if self.inputs.outcome == "similarity":
+            peak_gb += size.maps_gb / 2 * self.num_threads  # the subsamples of the means
         return peak_gb
 
     def _analyze(self, folder: OutputFolder) -> Findings:

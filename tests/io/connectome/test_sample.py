@@ -244,7 +244,7 @@ def test_a_dropped_column_of_row_numbers_is_reported(tmp_path):
     paths = write(
         tmp_path, lambda path, values: table(path, values, index=True, index_label="index")
     )
-    assert "for row numbers" in read(paths, tmp_path).cautions[0]
+    assert "as row numbers" in read(paths, tmp_path).cautions[0]
 
 
 def test_a_table_of_everyone_is_sized_by_its_rows(tmp_path):
