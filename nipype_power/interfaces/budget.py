@@ -18,7 +18,7 @@ from nipype_power.methods.budget.designs import Choices
 from nipype_power.methods.connectome.costs import ridge_gb
 from nipype_power.options import BudgetOptions
 
-# Measured with benchmarks/validate_connectome_memory.py.
+# Measured with benchmarks/memory/connectomes.py.
 _COPIES = 2.3  # the repeats, their means, and the residuals or subsamples of these
 _BYTES_PER_FEATURE = 300
 

@@ -30,7 +30,7 @@ from nipype_power.options.first_level import FirstLevelOptions
 from nipype_power.options.inputs.runs import FirstLevelInputs, GroupRunInputs
 from nipype_power.reports.first_level import first_level_methods
 
-# Measured with benchmarks/validate_run_memory.py.
+# Measured with benchmarks/memory/runs.py.
 _NILEARN_GB = 0.1
 _FIT_BYTES_PER_VOXEL = 500
 _COPIES_OF_CIFTI, _COPIES_OF_GIFTI = 2.5, 4

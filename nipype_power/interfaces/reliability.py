@@ -21,7 +21,7 @@ from nipype_power.options import ReliabilityOptions
 from nipype_power.options.inputs import RepeatedInputs
 from nipype_power.options.reliability import FORMS
 
-# Measured with benchmarks/validate_memory.py.
+# Measured with benchmarks/memory/maps.py.
 _BYTES_PER_MODEL_VALUE = 64  # its bases between and within participants
 _BYTES_PER_FEATURE = 220  # the mean squares, the ICC with its interval, and the figures
 

@@ -22,7 +22,7 @@ from nipype_power.options import SimilarityOptions
 from nipype_power.options.inputs import SimilarityInputs
 
 _BRAIN_IN_BOX = 0.3
-# Measured with benchmarks/validate_memory.py.
+# Measured with benchmarks/memory/maps.py.
 _WORKING_COPIES = 2
 _MAPS_IN_FIGURES = 20
 _BYTES_PER_PAIR = 450

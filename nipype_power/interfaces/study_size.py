@@ -20,7 +20,7 @@ from nipype_power.methods.parallel import BLOCK_BYTES
 from nipype_power.options import ReadingOptions
 
 GB = 2**30
-# Measured with benchmarks/validate_memory.py.
+# Measured with benchmarks/memory/maps.py.
 _BYTES_PER_ROW = 2000  # its scan, its labels and its rows of the outputs
 _COPIES_OF_MODEL = 8
 _BLOCKS_PER_THREAD = 4

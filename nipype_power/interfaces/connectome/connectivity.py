@@ -30,7 +30,7 @@ from nipype_power.options import ReadingOptions
 from nipype_power.options.connectome import FrameOptions, PredictionOptions
 from nipype_power.options.inputs import SeriesInputs
 
-# Measured with benchmarks/validate_connectome_memory.py.
+# Measured with benchmarks/memory/connectomes.py.
 _COPIES_IN_READING, _BYTES_PER_SCAN, _BYTES_PER_EDGE = 1.2, 15_000, 300
 
 

@@ -1,7 +1,7 @@
 """The memory that decoding takes, estimated from the layout and the headers.
 
 The factors count the arrays of each size that are alive at once.
-``python -m benchmarks.validate_decoding_memory`` compares the estimates with measured peaks.
+``python -m benchmarks.memory.decoding`` compares the estimates with measured peaks.
 """
 
 import math

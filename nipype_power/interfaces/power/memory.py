@@ -1,4 +1,4 @@
-"""The memory that a power analysis takes. Measured with benchmarks/validate_memory.py."""
+"""The memory that a power analysis takes. Measured with benchmarks/memory/maps.py."""
 
 from nipype_power.interfaces.power.inputs import PowerInputSpec
 from nipype_power.interfaces.study_size import GB, StudySize

@@ -10,7 +10,7 @@ from nipype_power.io.sizes import table_size
 from nipype_power.io.tables import is_table
 
 _LARGEST_PROBED_BYTES = 2**24
-# Measured with benchmarks/validate_connectome_memory.py.
+# Measured with benchmarks/memory/connectomes.py.
 _BYTES_PER_PARSED_NUMBER, _COPIES_OF_TEXT = 20, 3
 
 

@@ -1,6 +1,6 @@
 """Compare the memory of predict, apply and budget with their estimates, on three shapes.
 
-``python -m benchmarks.validate_connectome_memory FOLDER SHAPE CASE [FLAG ...]`` runs one case. The
+``python -m benchmarks.memory.connectomes FOLDER SHAPE CASE [FLAG ...]`` runs one case. The
 data stay in the folder for the next. ``table`` and ``apply`` follow ``predict``. Needs Linux.
 """
 

@@ -1,6 +1,6 @@
 """Compare each node's memory with its estimate, on tall, wide and usual studies.
 
-``python -m benchmarks.validate_memory FOLDER SHAPE ANALYSIS`` runs one case, in a process of its
+``python -m benchmarks.memory.maps FOLDER SHAPE ANALYSIS`` runs one case, in a process of its
 own so that no other has raised its peak. The data stay in the folder for the next. Needs Linux.
 """
 

@@ -1,6 +1,6 @@
 """Compare the memory of the decoding nodes with their estimates, on tall, wide and usual studies.
 
-``python -m benchmarks.validate_decoding_memory FOLDER SHAPE ANALYSIS [FLAG ...]`` runs one of
+``python -m benchmarks.memory.decoding FOLDER SHAPE ANALYSIS [FLAG ...]`` runs one of
 `ANALYSES`, or ``group``. The data stay in the folder for the next. Needs Linux.
 """
 
@@ -14,7 +14,7 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from benchmarks.validate_memory import SHAPES, write_study
+from benchmarks.memory.maps import SHAPES, write_study
 from benchmarks.validate_resources import print_nodes
 from nipype_power.interfaces import GroupSearchlight, Searchlight
 from nipype_power.io.work_files import load_work, save_work

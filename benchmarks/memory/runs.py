@@ -1,6 +1,6 @@
 """Compare the memory of the first-level and parcel nodes with their estimates.
 
-``python -m benchmarks.validate_run_memory [SHAPE ...]`` runs each node in a process of its own.
+``python -m benchmarks.memory.runs [SHAPE ...]`` runs each node in a process of its own.
 Needs Linux.
 """
 

@@ -1,6 +1,6 @@
 """Compare each node's memory with its estimate, for surfaces, edges and other forms of data.
 
-``python -m benchmarks.validate_format_memory FOLDER CASE`` runs one of `CASES`. The data, up to
+``python -m benchmarks.memory.formats FOLDER CASE`` runs one of `CASES`. The data, up to
 0.5 GB of each form, stay in the folder for the next. Needs Linux.
 """
 
