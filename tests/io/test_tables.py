@@ -274,7 +274,7 @@ def test_the_estimate_of_a_large_table_follows_its_repeats(tmp_path, monkeypatch
         monkeypatch.setattr(module, "LARGE_TEXT_BYTES", 0)
     cells = 100 + rng.integers(n_distinct, size=(1000, 100))
     np.savetxt(path := tmp_path / "export.tsv", cells, "%d", "\t")
-    read_table(path)  # so that imports and the growth of Python's table of strings do not count
+    read_table(path)  # so that imports do not count
     tracemalloc.start()
     read_table(path)
     peak = tracemalloc.get_traced_memory()[1]

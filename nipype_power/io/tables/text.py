@@ -3,7 +3,6 @@
 import csv
 import gzip
 import re
-import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -105,6 +104,7 @@ def split_rows(lines: Sequence[str], delimiter: str, name: str) -> Iterator[tupl
         quoting=csv.QUOTE_NONE if delimiter == "\t" and _holds_speech(lines) else csv.QUOTE_MINIMAL,
     )
     is_large = sum(map(len, lines)) > LARGE_TEXT_BYTES
+    seen: dict[str, str] = {}
     number, width = 1, 0
     try:
         for row in reader:
@@ -113,9 +113,9 @@ def split_rows(lines: Sequence[str], delimiter: str, name: str) -> Iterator[tupl
             notes = [cell for cell in row if "\n" in cell] if "\n" in "".join(row) else []
             if any(note.count(delimiter) >= in_a_row for note in notes):
                 raise csv.Error
-            cells = map(str.strip, row)
+            cells = list(map(str.strip, row))
             # A large export repeats few values, which can share their memory.
-            yield number, list(map(sys.intern, cells) if is_large else cells)
+            yield number, list(map(seen.setdefault, cells, cells)) if is_large else cells
             number, width = reader.line_num + 1, max(width, len(row))
     except csv.Error:
         raise InputError(
