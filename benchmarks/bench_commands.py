@@ -20,14 +20,13 @@ def compare() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as folder:
             study = simulate_study(Path(folder, "in"), n_participants=n_participants, voxel_mm=3.02)
             for command, (flags, peer, script) in COMMANDS.items():
-                ours, _ = run_process(
-                    [
-                        *(sys.executable, "-m", "nipype_power", command, "--images", *study.images),
-                        *("--participants", study.participants_file, "--behavior", "memory"),
-                        *("--mask", study.mask_file, *flags),
-                        *("--nprocs", 1, "-o", Path(folder, command)),
-                    ]
-                )
+                words = [
+                    *(sys.executable, "-m", "nipype_power", command, "--images", *study.images),
+                    *("--participants", study.participants_file, "--behavior", "memory"),
+                    *("--mask", study.mask_file, *flags, "--nprocs", 1, "-o"),
+                ]
+                run_process([*words, Path(folder, f"first-{command}")])  # compiles the kernels
+                ours, _ = run_process([*words, Path(folder, command)])
                 theirs, _ = run_process(
                     [sys.executable, PEERS / script, Path(folder, "in"), folder]
                 )
