@@ -7,6 +7,7 @@ from nipype.interfaces.base import File, TraitedSpec, traits
 
 from nipype_power.errors import InputError
 from nipype_power.interfaces.base import Analysis, Findings, Step
+from nipype_power.interfaces.memory import PYTHON_GB
 from nipype_power.interfaces.specs import InputFile, NodeInputSpec
 from nipype_power.io.outputs import OutputFolder
 from nipype_power.io.work_files import load_work, save_work
@@ -129,6 +130,7 @@ class PrepareAnalysis(Step):
     def _work(self, folder: OutputFolder) -> None:
         node = self._node()
         content = node, node.prepare()
+        node.memory_gb()  # the node keeps it, so that no job reads the headers and the table again
         self._results["prepared_file"] = save_work(folder.path / "prepared.pkl", content)
 
 
@@ -147,7 +149,7 @@ class AnalysisBlock(BlockStep):
         return node, prepared
 
     def working_gb(self) -> float:  # noqa: D102
-        return self._take_over()[0].working_gb()
+        return self._take_over()[0].memory_gb() - PYTHON_GB
 
     def _compute(self, job: Job) -> None:
         node, prepared = self._take_over()

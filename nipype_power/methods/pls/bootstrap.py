@@ -65,7 +65,7 @@ def bootstrap(
     draws : sequence of Draws
         Counts of the caller's rows, for each block.
     gram : Gram, optional
-        Of the model's brain; a single block that is linear in it needs one for intervals.
+        Of the model's brain; `WeightSums` needs one for intervals.
     intervals : bool
         Whether to keep what intervals are made from.
     count_observed : bool

@@ -15,6 +15,7 @@ from nipype_power.methods.jobs import Job
 from nipype_power.methods.parallel import Progress, no_progress, stage
 from nipype_power.methods.pls.behavior_block import BehaviorBlock
 from nipype_power.methods.pls.bootstrap import Bootstrap, bootstrap
+from nipype_power.methods.pls.bootstrap_sums import WeightSums
 from nipype_power.methods.pls.decomposition import Decomposition, fit
 from nipype_power.methods.pls.gram import Gram
 from nipype_power.methods.pls.model import Block, PLSModel, project
@@ -76,7 +77,8 @@ def analyze(
     n_effects, n_lvs = found.design_saliences.shape
     n_tested = n_lvs * (1 if weights is not None else n_effects - (n_lvs - 1) // 2)
     n_vectors = options.n_permutations * n_tested
-    n_vectors += 2 * n_lvs * draws[0].count * (model.is_linear and options.intervals)
+    if options.intervals and WeightSums.suits(model, found, draws):
+        n_vectors += 2 * n_lvs * draws[0].count
     gram = Gram(model.brain, n_vectors, run.num_threads)
     before_splits = 0.4 if len(splits) else 1.0
     p_values, p_fwe = _test(
